@@ -1,0 +1,1 @@
+"""Span scores, the episode protocol and the error report."""

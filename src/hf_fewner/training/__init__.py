@@ -1,0 +1,1 @@
+"""Trainers, their arguments and adaptation to a support set."""
