@@ -1,0 +1,48 @@
+"""A few-shot sample of a labelled set."""
+
+import random
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from hf_fewner.modeling.errors import InputError, InputWarning
+from hf_fewner.modeling.example import Example
+
+
+def sample_shots(examples: Iterable[Example], shots: int, *, seed: int = 0) -> list[Example]:
+    """Random examples that hold at least `shots` mentions of each type, in their original order.
+
+    The rarest type is served first, because its sentences bring mentions of the common types with them. There is no
+    upper limit. A repeated text is taken once, and a type with too few mentions gets all it has and a warning.
+    """
+    if shots < 1:
+        raise InputError(f"the number of shots is {shots}. Ask for at least 1.")
+    distinct: dict[str, Example] = {}
+    for example in examples:
+        if example.entities:
+            distinct.setdefault(example.text, example)
+    pool = list(distinct.values())
+    if not pool:
+        raise InputError("there are no entities to sample. Pass a file with labelled entities.")
+
+    available = Counter(entity.label for example in pool for entity in example.entities)
+    holders: defaultdict[str, list[int]] = defaultdict(list)
+    for index, example in enumerate(pool):
+        for label in {entity.label for entity in example.entities}:
+            holders[label].append(index)
+
+    generator = random.Random(seed)
+    chosen: set[int] = set()
+    mentions: Counter[str] = Counter()
+    for label in sorted(available, key=lambda label: (available[label], label)):
+        candidates = [index for index in holders[label] if index not in chosen]
+        generator.shuffle(candidates)
+        while candidates and mentions[label] < shots:
+            index = candidates.pop()
+            chosen.add(index)
+            mentions.update(entity.label for entity in pool[index].entities)
+
+    if short := [f"{label!r} has {count}" for label, count in sorted(available.items()) if count < shots]:
+        message = f"too few mentions for {shots} shots: {', '.join(short)}. The sample holds all of them."
+        warnings.warn(message, InputWarning, stacklevel=2)
+    return [pool[index] for index in sorted(chosen)]
