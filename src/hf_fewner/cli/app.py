@@ -1,0 +1,38 @@
+"""The `fewner` command.
+
+Commands raise `InputError`, warn with `InputWarning` and log to the `hf_fewner` logger; `messages` prints all three.
+One that needs a model imports `hf_fewner.api` inside its function, and calls `messages.quiet_transformers()` there.
+"""
+
+import os
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from .messages import plain_failures, plain_messages
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        with plain_failures(), plain_messages():
+            return super().invoke(ctx)
+
+
+app = typer.Typer(
+    cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+@app.callback()
+def fewner() -> None:
+    """Named-entity recognition from a few labelled sentences."""
+
+
+# Commands, in the order that --help lists them: app.command()(function)
+
+
+def main() -> None:
+    # Set through the environment, since importing transformers to tell it would slow every command down.
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    app(prog_name="fewner")

@@ -1,0 +1,94 @@
+"""What a command says on standard error, and how it ends when something goes wrong."""
+
+import logging
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import typer
+
+from hf_fewner.modeling.errors import InputError, InputWarning
+
+# Control characters could drive the terminal, and the direction overrides could reorder a line.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """The text with whatever a terminal would obey written as an escape. Tabs and newlines stay."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+@contextmanager
+def plain_failures() -> Iterator[None]:
+    """Turn what the user caused into an exit status. Anything else is a bug, and keeps its traceback."""
+    try:
+        yield
+        sys.stdout.flush()  # a full disk may show only now
+    except KeyboardInterrupt:
+        raise typer.Exit(130) from None
+    except BrokenPipeError:
+        _finish_output()
+        raise typer.Exit(0) from None
+    except (InputError, OSError) as error:
+        _finish_output()
+        say(f"error: {_describe(error)}")
+        raise typer.Exit(2) from None
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)
+
+
+def _finish_output() -> None:
+    """Flush what can be flushed and drop the rest, which Python would otherwise complain of as it exits."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+class _Say(logging.Handler):
+    # Looks standard error up for each message, as a progress bar replaces it while it is drawn.
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"warning: {record.getMessage()}" if record.levelno >= logging.WARNING else record.getMessage())
+
+
+@contextmanager
+def plain_messages() -> Iterator[None]:
+    """Print the library's log and its warnings about input as plain lines."""
+    logger, handler = logging.getLogger("hf_fewner"), _Say()
+    level, show_other = logger.level, warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *args: Any, **kwargs: Any) -> None:
+        if issubclass(category, InputWarning):
+            say("warning: " + " ".join(str(message).splitlines()))
+        else:
+            show_other(message, category, *args, **kwargs)
+
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings(action="default", category=InputWarning):
+            warnings.showwarning = show
+            yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+def quiet_transformers() -> None:
+    """Hide transformers' bars for loading and writing weights. Those of downloads stay, as these take long."""
+    from transformers.utils.logging import set_tqdm_hook
+
+    set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **{**kwargs, "disable": True}))
