@@ -1,0 +1,125 @@
+"""The records of a JSON file with their lines, whether they come one a line, in an array or one after another."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ..modeling.errors import InputError
+from .streams import MAX_RECORD_CHARACTERS, TOO_LARGE, TextStream
+
+MAX_NESTING = 100
+_TOO_DEEP = f"the record nests deeper than the limit of {MAX_NESTING} levels. Remove the field that nests so deeply."
+_REMEDY = "Correct or remove the record, or export the file again if it was cut off."
+
+_VISIBLE = re.compile(r"[^ \t\r\n\ufeff]")
+_PAIR = re.compile(r'\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*[{\[]')
+_DECODER = json.JSONDecoder()
+
+
+def json_values(stream: TextStream) -> Iterator[tuple[int, Any]]:
+    """Each record, with the line on which it starts. An array at the top is streamed, never held whole."""
+    window = _Window(stream)
+    while first := window.peek():
+        if first == "[" and not window.at_pair():
+            yield from _items(window)
+        elif first == ",":
+            window.advance(window.position + 1)
+        else:
+            yield window.line, window.value()
+
+
+def _items(window: "_Window") -> Iterator[tuple[int, Any]]:
+    window.advance(window.position + 1)
+    while (first := window.peek()) != "]":
+        if not first:
+            raise window.error(f"the file ends before its array is closed. {_REMEDY}")
+        if first == ",":
+            window.advance(window.position + 1)
+        else:
+            yield window.line, window.value()
+    window.advance(window.position + 1)
+
+
+class _Window:
+    """The unread text that is in memory. Streaming parsers give no line for a record, so `raw_decode` works on this."""
+
+    def __init__(self, stream: TextStream) -> None:
+        self.name, self.pieces = stream.name, stream.pieces()
+        self.text, self.position, self.line = "", 0, 1
+        self.line_end = "\r" if stream.head and stream.head[0].endswith("\r") else "\n"
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.name}:{self.line}: {problem}")
+
+    def advance(self, position: int) -> None:
+        self.line += self.text.count(self.line_end, self.position, position)
+        self.position = position
+
+    def extend(self) -> bool:
+        """Double the unread text, so that a long record is parsed only a few times. False at the end of the file."""
+        parts = [self.text[self.position :]]
+        wanted = max(len(parts[0]), 1 << 18)
+        for piece in self.pieces:
+            parts.append(piece)
+            if (wanted := wanted - len(piece)) <= 0:
+                break
+        self.text, self.position = "".join(parts), 0
+        return len(parts) > 1
+
+    def peek(self) -> str:
+        """Move to the next visible character and return it, or nothing at the end of the file."""
+        while not (match := _VISIBLE.search(self.text, self.position)):
+            self.advance(len(self.text))
+            if not self.extend():
+                return ""
+        self.advance(match.start())
+        return match[0]
+
+    def at_pair(self) -> bool:
+        """Whether the array here is one record, `["text", {...}]`, and not a list of records."""
+        if len(self.text) - self.position < 1 << 17:
+            self.extend()
+        return _PAIR.match(self.text, self.position) is not None
+
+    def value(self) -> Any:
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self.text, self.position)
+                break
+            except RecursionError:
+                raise self.error(_TOO_DEEP) from None
+            except json.JSONDecodeError as error:
+                self._extend_or_refuse(error)
+            except ValueError:
+                raise self.error(f"the record holds a number with thousands of digits. {_REMEDY}") from None
+        if end - self.position > MAX_RECORD_CHARACTERS:
+            raise self.error(TOO_LARGE)
+        brackets = self.text.count("[", self.position, end) + self.text.count("{", self.position, end)
+        if brackets > MAX_NESTING and _nests_too_deeply(value):
+            raise self.error(_TOO_DEEP)
+        self.advance(end)
+        return value
+
+    def _extend_or_refuse(self, error: json.JSONDecodeError) -> None:
+        line = self.line + self.text.count(self.line_end, self.position, error.pos)
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        problem = f"{cause[0].lower()}{cause[1:]} on line {line}"
+        # Only an error at the window's edge can be the window's own doing.
+        if error.msg.startswith("Unterminated") or error.pos > len(self.text) - 16:
+            if len(self.text) - self.position > MAX_RECORD_CHARACTERS:
+                raise self.error(TOO_LARGE) from None
+            if not self.text[error.pos :].strip():
+                problem = "the file ends inside it"
+            if self.extend():
+                return
+        raise self.error(f"the record that starts here is not valid JSON: {problem}. {_REMEDY}") from None
+
+
+def _nests_too_deeply(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        children = (child for item in level for child in (item.values() if isinstance(item, dict) else item))
+        if not (level := [child for child in children if isinstance(child, dict | list)]):
+            return False
+    return True

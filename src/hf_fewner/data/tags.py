@@ -1,0 +1,117 @@
+"""Tags in any scheme to entities, and entities to IOB2 tags."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import Literal
+
+from ..modeling.errors import InputError
+from ..modeling.example import Entity, Example, Span, trimmed, without_overlaps
+from ..modeling.words import split_words
+from .joining import join_tokens
+
+Scheme = Literal["prefix", "suffix", "bare"]
+
+OUTSIDE = frozenset({"O", "o", "0", "_", "-"})
+UNKNOWN = "?"
+_PREFIXED = re.compile(r"([BIESLUM])(?:[-_](\S.*))?", re.IGNORECASE | re.DOTALL)
+_SUFFIXED = re.compile(r"(.+)[-_]([BIESLUM])")
+
+
+def scheme_of(tags: Iterable[str]) -> Scheme | None:
+    """Where the tags mark a word's place in its entity: `B-city`, `city-B`, or nowhere. None if all are outside."""
+    names = set(tags) - OUTSIDE - {UNKNOWN}
+    if not names:
+        return None
+    # `E-mail` and `vitamin-B` are types among bare tags, but `B-` and `I-` are never the start of a name.
+    if any(name[:2] in ("B-", "I-") for name in names) or all(map(_PREFIXED.fullmatch, names)):
+        return "prefix"
+    return "suffix" if all(map(_SUFFIXED.fullmatch, names)) else "bare"
+
+
+@lru_cache(maxsize=4096)
+def split_tag(tag: str, scheme: Scheme | None) -> tuple[str, str]:
+    """The tag's place, one of `BIESO?`, and its type."""
+    if tag in OUTSIDE or tag == UNKNOWN:
+        return ("?" if tag == UNKNOWN else "O"), ""
+    if not tag:
+        raise InputError("a word has no tag. Give it O if it is outside any entity, or ? if nobody labelled it.")
+    if tag.removeprefix("-").isdigit():
+        raise InputError(
+            f"the tag {tag} is a number, and nothing says which type it stands for. "
+            "Write tags as names, such as B-person, or use a dataset whose tags are a ClassLabel."
+        )
+    if scheme == "prefix" and (match := _PREFIXED.fullmatch(tag)):
+        place, name = match[1].upper(), match[2] or "entity"
+    elif scheme == "suffix" and (match := _SUFFIXED.fullmatch(tag)):
+        name, place = match.groups()
+    elif scheme == "bare" and tag[:2] not in ("B-", "I-"):
+        place, name = "I", tag
+    else:
+        model = {"prefix": "B-person", "suffix": "person-B"}.get(scheme or "", "person")
+        raise InputError(f"the tag {tag!r} is not in the scheme of the other tags. Write it like {model}, or as O.")
+    return {"M": "I", "L": "E", "U": "S"}.get(place, place), name
+
+
+def example_from_tags(
+    tokens: Sequence[str],
+    tags: Sequence[str],
+    *,
+    scheme: Scheme | None = None,
+    characters: bool = False,
+    origin: str = "",
+) -> Example:
+    """The example of a tagged sentence. An `I-` tag without a `B-` starts an entity, and `?` is unknown.
+
+    `scheme` and `characters` say what the rest of the file has shown, which one sentence may not.
+    """
+    if len(tokens) != len(tags):
+        raise InputError(f"the numbers of tokens ({len(tokens)}) and tags ({len(tags)}) differ. Give each token a tag.")
+    if "" in tokens:
+        tokens, tags = [token for token in tokens if token], [tag for tag, t in zip(tags, tokens, strict=True) if t]
+    scheme = scheme or scheme_of(tags)
+    text, offsets = join_tokens(tokens, characters=characters)
+    entities: list[Entity] = []
+    unknown: list[Span] = []
+    last_place = last_name = ""
+    for (start, end), tag in zip(offsets, tags, strict=True):
+        # Beside O, a dash is spaCy's mark for a missing tag.
+        place, name = ("?", "") if tag == "-" and "O" in tags else split_tag(tag, scheme)
+        if place == "?":
+            unknown.append((unknown.pop()[0] if last_place == "?" else start, end))
+        elif place != "O":
+            continues = place in "IE" and name == last_name and last_place in "BI"
+            entities.append(Entity(entities.pop().start if continues else start, end, name))
+        last_place, last_name = place, name
+    visible = tuple(trimmed(text, entity) for entity in entities if not text[entity.start : entity.end].isspace())
+    return Example(text, visible, tuple(offsets), tuple(unknown), origin=origin)
+
+
+def word_spans(example: Example) -> list[Span]:
+    """The example's words, or those of its raw text, cut wherever an entity starts or ends inside one."""
+    words = list(split_words(example.text) if example.word_offsets is None else example.word_offsets)
+    edges = sorted({edge for entity in without_overlaps(example.entities) for edge in entity[:2]})
+    if not edges:
+        return words
+    spans: list[Span] = []
+    for start, end in words:
+        inside = edges[bisect_right(edges, start) : bisect_left(edges, end)]
+        spans += pairwise([start, *inside, end]) if inside else [(start, end)]
+    return spans
+
+
+def tags_from_example(example: Example) -> tuple[list[str], list[str]]:
+    """Tokens and IOB2 tags, with `?` where nobody labelled. Of overlapping entities, the longest is kept."""
+    words = word_spans(example)
+    starts, ends = [start for start, _ in words], [end for _, end in words]
+    tags = [UNKNOWN if example.partial else "O"] * len(words)
+    for start, end in example.unknown:
+        for index in range(bisect_right(ends, start), bisect_left(starts, end)):
+            tags[index] = UNKNOWN
+    for start, end, label in without_overlaps(example.entities):
+        first = bisect_right(ends, start)
+        for index in range(first, bisect_left(starts, end)):
+            tags[index] = f"{'B' if index == first else 'I'}-{label}"
+    return [example.text[start:end] for start, end in words], tags
