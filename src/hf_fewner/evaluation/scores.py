@@ -1,7 +1,7 @@
 """Exact-match span scores: a prediction is correct when its start, end and type all equal a labelled entity's."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -50,6 +50,11 @@ def score_entities(gold: Iterable[Example], predicted: Iterable[Iterable[Entity]
         labelled.update(entity.label for entity in example.entities)
     by_type = {label: Scores(correct[label], found[label], labelled[label]) for label in sorted(found | labelled)}
     return Scores(correct.total(), found.total(), labelled.total(), by_type)
+
+
+def at_least(min_score: float, predictions: Mapping[Entity, float]) -> dict[Entity, float]:
+    """The predictions that `--min-score` keeps."""
+    return {entity: score for entity, score in predictions.items() if score >= min_score}
 
 
 def judgeable(example: Example, predicted: Iterable[Entity]) -> set[Entity]:
