@@ -60,13 +60,13 @@ def test_similar_names(first, second, similar):
 def test_one_string_with_two_types_points_at_the_rarer():
     others = labelled("In Ada.", ("Ada", "language"), origin="a.txt:2"), labelled("Ada!", ("Ada", "person"))
     assert found(Kind.TWO_TYPES, ADA, *others) == [
-        "a.txt:2: two types: 'Ada' is 'language' 1 time (a.txt:2) and 'person' 2 times (a.txt:1, example 3)"
+        "a.txt:2: two types: 'Ada' is 'person' 2 times (line 1, example 3) and 'language' 1 time (line 2)"
     ]
 
 
 def test_a_string_without_its_label_is_found_before_or_after_the_labelled_one():
     assert found(Kind.UNLABELLED, Example("Ask Ada's aunt.", origin="b.txt:7"), ADA) == [
-        "b.txt:7: not always labelled: 'Ada' has no label 1 time (b.txt:7), but is 'person' 1 time (a.txt:1)"
+        "b.txt:7: not always labelled: 'Ada' has no label 1 time (line 7), but is 'person' 1 time (a.txt:1)"
     ]
 
 
@@ -95,8 +95,8 @@ def test_a_string_may_lack_its_label_for_a_reason(other):
 
 def test_duplicates_say_whether_their_labels_agree():
     assert found(Kind.DUPLICATE, ADA, ADA, Example("Ada left.", origin="a.txt:9")) == [
-        "a.txt:1: duplicate: 'Ada left.' is also at a.txt:1, with the same labels",
-        "a.txt:9: duplicate: 'Ada left.' is also at a.txt:1, with different labels",
+        "a.txt:1: duplicate: 'Ada left.' is also at line 1, with the same labels",
+        "a.txt:9: duplicate: 'Ada left.' is also at line 1, with different labels",
     ]
 
 

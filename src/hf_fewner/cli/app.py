@@ -10,7 +10,11 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from .check import check
+from .evaluate import evaluate
 from .messages import plain_failures, plain_messages
+from .predict import predict
+from .sample import sample
 
 
 class _Commands(TyperGroup):
@@ -30,6 +34,10 @@ def fewner() -> None:
 
 
 # Commands, in the order that --help lists them: app.command()(function)
+app.command()(predict)
+app.command()(evaluate)
+app.command()(check)
+app.command()(sample)
 
 
 def main() -> None:

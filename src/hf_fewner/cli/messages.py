@@ -1,4 +1,4 @@
-"""What a command says on standard error, and how it ends when something goes wrong."""
+"""How a command prints, and how it ends when something goes wrong."""
 
 import logging
 import os
@@ -20,6 +20,16 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u20
 def printable(text: str) -> str:
     """The text with whatever a terminal would obey written as an escape. Tabs and newlines stay."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def for_stdout(text: str) -> str:
+    """Printable text that standard output can encode, whatever the locale."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return printable(text).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def show(result: str) -> None:
+    print(for_stdout(result))
 
 
 def say(message: str) -> None:

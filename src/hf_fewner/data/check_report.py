@@ -1,5 +1,6 @@
 """What a check of labelled examples found, in a long and a short form."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
@@ -26,7 +27,9 @@ class Finding(NamedTuple):
     message: str
 
     def __str__(self) -> str:
-        return f"{self.origin}: {self.kind}: {self.message}"
+        file = re.escape(self.origin.rpartition(":")[0])
+        message = re.sub(rf"(?<=[( ]){file}:(?=\d)", "line ", self.message) if file else self.message
+        return f"{self.origin}: {self.kind}: {message}"  # other places in the same file need only their line
 
 
 @dataclass(frozen=True)

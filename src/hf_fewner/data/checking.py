@@ -98,10 +98,10 @@ def _similar_names(types: dict[str, _Seen]) -> Iterator[Finding]:
 def _two_types(strings: dict[str, defaultdict[str, _Seen]]) -> Iterator[Finding]:
     for string, labels in strings.items():
         if len(labels) > 1:
-            uses = sorted(reversed(labels.items()), key=lambda use: use[1].count)[-3:]
+            uses = sorted(labels.items(), key=lambda use: -use[1].count)[:3]
             message = f"{_quoted(string)} is " + " and ".join(f"{label!r} {seen}" for label, seen in uses)
             message += f", and has {counted(len(labels) - 3, 'rarer type')}" if len(labels) > 3 else ""
-            yield Finding(uses[0][1].origins[0], Kind.TWO_TYPES, message)
+            yield Finding(uses[-1][1].origins[0], Kind.TWO_TYPES, message)
 
 
 def _duplicates(examples: list[Example]) -> Iterator[Finding]:

@@ -1,0 +1,34 @@
+"""Checks on where a command will write, made before its work starts."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+
+from hf_fewner.modeling.errors import InputError
+
+
+def check_output(output: Path | None, sources: Iterable[str]) -> None:
+    """Refuse an output that is a folder, cannot be made, or is an input under any name. None is standard output."""
+    written = _identity("-" if output is None else output, sys.stdout)
+    for source in sources:
+        if written is not None and written == _identity(source, sys.stdin):
+            raise InputError(f"{output or source} is both the input and the output. Write to another file.")
+    if output is None:
+        return
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Name a file to write.")
+    nearest = next(path for path in (output, *output.absolute().parents) if path.exists())
+    if not os.access(nearest, os.W_OK) or (nearest != output and not nearest.is_dir()):
+        raise InputError(f"{output} cannot be written, as {nearest} is read-only or not a folder. Name another file.")
+
+
+def _identity(path: str | Path, standard: IO[str]) -> tuple[int, int] | None:
+    try:
+        status = os.fstat(standard.fileno()) if path == "-" else Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    # A terminal or a device may well be both read and written.
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None

@@ -1,0 +1,78 @@
+"""Tells plain text from what only looks like it. Any file could be plain text, so the others need good evidence."""
+
+import csv
+import json
+import re
+from contextlib import suppress
+from itertools import islice
+from pathlib import PurePath
+from typing import Literal
+
+from hf_fewner.modeling.errors import InputError
+from hf_fewner.modeling.markup import parse_markup
+
+from .streams import TextStream
+
+NO_TABLES = 'tables of raw text cannot be tagged. Save the texts one a line, or as JSONL records like {"text": "..."}.'
+
+_LINES_SEEN = 2000
+_JSON = re.compile(r'\s*(?:\[\s*)?(?:\{\s*"(?:[^"\\]|\\.)*+"\s*:|\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*[{\[])')
+_TAG = re.compile(r"O|\?|[BIESLUM]-\S.*")
+_HEADER = re.compile(r'(?:"?\w[\w .#()/-]{0,40}"?)?(?:([,;\t|])"?\w[\w .#()/-]{0,40}"?)+')
+# Fields by which other tools' exports hold a text, or its labels, that a plain record would not give.
+_EXPORT_FIELDS = {"tokens", "tokenized_text", "words", "data", "annotations", "completions"}
+
+
+def recognise_layout(stream: TextStream, text_column: str | None) -> Literal["text", "jsonl", "labelled", "table"]:
+    """What the start of a stream looks like. `labelled` and `table` are for the readers of labelled files to settle."""
+    suffix = PurePath(stream.name.lower().removesuffix(".gz")).suffix
+    head = "".join(stream.head)
+    lines = [line.rstrip("\r\n") for line in stream.head[:_LINES_SEEN] if line.strip()]
+    if not lines:
+        return "text"
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(head):
+        return "labelled" if _is_export(head, text_column) else "jsonl"
+    if suffix in (".csv", ".tsv") or _has_header(lines):
+        return "table"
+    if suffix in (".conll", ".conllu", ".iob", ".bio", ".ann") or _has_tags(lines) or _has_markup(lines):
+        return "labelled"
+    return "text"
+
+
+def _is_export(head: str, text_column: str | None) -> bool:
+    """Whether the first JSON record has no text of its own, but is laid out as a labelling tool's."""
+    start = re.sub(r"\A\s*\[\s*(?=[{\[])", "", head).lstrip()
+    try:
+        record, _ = json.JSONDecoder().raw_decode(start)
+    except (ValueError, RecursionError):  # broken, which the reader will say, or longer than the head
+        return start.startswith("[") or start.startswith('{"classes"')
+    if isinstance(record, list):
+        return not all(isinstance(item, str) for item in record)
+    return isinstance(record, dict) and (text_column or "text") not in record and not _EXPORT_FIELDS.isdisjoint(record)
+
+
+def _has_header(lines: list[str]) -> bool:
+    """Whether short names head rows of as many cells. In prose, a space follows a comma."""
+    if len(lines) < 2 or not (header := _HEADER.fullmatch(lines[0])):
+        return False
+    try:
+        return len({len(row) for row in islice(csv.reader(lines, delimiter=header[1]), 20)}) == 1
+    except csv.Error:
+        return False
+
+
+def _has_tags(lines: list[str]) -> bool:
+    """Whether most lines are a word, perhaps after its number, with a tag in a later column."""
+    rows = [line.split("\t") if "\t" in line else line.split() for line in lines if not line.startswith("# ")]
+    tagged = sum(len(row) <= 12 and any(_TAG.fullmatch(cell) for cell in row[1:]) for row in rows)
+    outside = sum("O" in row[1:] for row in rows)
+    return outside > 0 and 2 * tagged > len(rows)
+
+
+def _has_markup(lines: list[str]) -> bool:
+    """Whether a third of the lines hold `[text](type)`. A stray `items[0](x)` in raw text stays as it is."""
+    marked = 0
+    for line in lines:
+        with suppress(InputError):
+            marked += "](" in line and bool(parse_markup(line).entities)
+    return 3 * marked >= len(lines)

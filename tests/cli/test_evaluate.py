@@ -1,0 +1,48 @@
+import json
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("fake_tagger")
+
+
+@pytest.fixture(autouse=True)
+def labelled_file(tmp_path):
+    (tmp_path / "test.txt").write_text("[Ada](person) left [Oslo](city).\n[Alan Turing](person) left [Rome](city).\n")
+
+
+def test_the_table(fewner):
+    result = fewner("evaluate", "model", "test.txt")
+    assert result.stderr == ""
+    assert result.stdout.splitlines() == [
+        "precision  recall     F1  labelled  predicted  type",
+        "    100.0    50.0   66.7         2          1  city",
+        "     50.0    50.0   50.0         2          2  person",
+        "     66.7    50.0   57.1         4          3  (all types)",
+    ]
+
+
+def test_json_and_the_report_follow_min_score(fewner):
+    result = fewner("evaluate", "model", "test.txt", "--json", "--min-score", "0.5", "--report", "out.html")
+    scores = json.loads(result.stdout)
+    assert (scores["precision"], scores["recall"], scores["by_type"]["person"]["predicted"]) == (1, 0.5, 1)
+    page = Path("out.html").read_text("utf-8")
+    assert "F1 <b>66.7</b>" in page and "test.txt:2" in page
+
+
+def test_differing_types_get_a_warning_that_lists_both(fewner):
+    result = fewner("evaluate", "model", "-", stdin="[Ada](PER) left.\n")
+    assert result.exit_code == 0
+    assert result.stderr.startswith("warning: ")
+    assert "The file has ['PER']; the model has ['city', 'person']" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [(["missing.txt"], "missing.txt"), (["none.jsonl"], "no entities"), (["test.txt", "--report", "test.txt"], "both")],
+)
+def test_mistakes_show_before_the_model_loads(fewner, fake_tagger, args, cause):
+    Path("none.jsonl").write_text('{"text": "Ada", "entities": []}\n')
+    result = fewner("evaluate", "model", *args)
+    assert (result.exit_code, fake_tagger.loads) == (2, [])
+    assert cause in result.stderr

@@ -1,0 +1,48 @@
+import logging
+import warnings
+
+import pytest
+import typer
+
+from hf_fewner.cli.messages import plain_failures, plain_messages, quiet_transformers
+from hf_fewner.modeling.errors import InputError, InputWarning
+
+
+@pytest.mark.parametrize(
+    ("error", "line"),
+    [
+        (InputError("a.txt:3: bad \x1b[2J tag"), "error: a.txt:3: bad \\x1b[2J tag\n"),
+        (FileNotFoundError(2, "No such file", "a.txt"), "error: a.txt: No such file.\n"),
+        (OSError("not a model"), "error: not a model\n"),
+    ],
+)
+def test_a_users_mistake_is_one_line_and_status_2(error, line, capsys):
+    with pytest.raises(typer.Exit) as ending, plain_failures():
+        raise error
+    assert (ending.value.exit_code, capsys.readouterr().err) == (2, line)
+
+
+def test_a_bug_keeps_its_traceback():
+    with pytest.raises(ValueError, match="bug"), plain_failures():
+        raise ValueError("bug")
+
+
+def test_warnings_and_the_log_are_plain_lines(capsys):
+    logger = logging.getLogger("hf_fewner.api")
+    with plain_messages():
+        logger.debug("detail")
+        logger.info("Using %s", "roberta-base")
+        warnings.warn("two\nlines", InputWarning, stacklevel=1)
+    logger.info("after the command")
+    assert capsys.readouterr() == ("", "Using roberta-base\nwarning: two lines\n")
+
+
+def test_transformers_draws_no_bars(capsys):
+    from transformers.utils.logging import set_tqdm_hook, tqdm
+
+    quiet_transformers()
+    try:
+        assert list(tqdm(range(2), desc="Loading weights")) == [0, 1]
+    finally:
+        set_tqdm_hook(None)
+    assert capsys.readouterr().err == ""
