@@ -4,12 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    pass
+    from .hub.benchmarks import load_benchmark
 
 # Imported on first use, so that `import hf_fewner` does not load torch.
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "load_benchmark": ".hub.benchmarks",
+}
 
-__all__: list[str] = []
+__all__: list[str] = [
+    "load_benchmark",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,77 @@
+"""Runs the loading scripts of `dataset_scripts/`, which current `datasets` refuses to."""
+
+import os
+import sys
+import warnings
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+
+from datasets import DatasetDict
+from datasets.exceptions import DatasetGenerationError
+
+from ..modeling.errors import InputError, InputWarning
+
+# Each script's name, and that of its builder.
+BENCHMARKS = {"cross_dataset": "CrossDataset", "chinese_cross_dataset": "ChineseCrossDataset"}
+
+
+def load_benchmark(
+    name: str,
+    config: str,
+    *,
+    data_dir: str | os.PathLike[str] | None = None,
+    cache_dir: str | os.PathLike[str] | None = None,
+) -> DatasetDict:
+    """A benchmark's `train`, `validation` and `test` splits, one episode a row.
+
+    A row is `{"support": [records], "query": [records], "types": [names]}`. A split whose file is missing is left
+    out, with an `InputWarning` that names the file.
+
+    Args:
+        name: `cross_dataset` or `chinese_cross_dataset`.
+        config: The test domain and the shots, such as `conll-1shot` or `weibo-5shot`.
+        data_dir: A folder with the makers' archives or unpacked files in or below it. A corpus that is not there is
+            downloaded, unless that takes a sign-in.
+        cache_dir: Where downloads and built rows are kept; by default, the cache of `datasets`.
+    """
+    script = load_script(name)
+    notes: list[str] = []
+    try:
+        builder = getattr(script, BENCHMARKS[name])(
+            dataset_name=name,
+            config_name=config,
+            data_dir=None if data_dir is None else os.fspath(data_dir),
+            cache_dir=None if cache_dir is None else str(Path(cache_dir).expanduser()),
+            warn=notes.append,
+        )
+        builder.download_and_prepare()
+    except (script.DataError, DatasetGenerationError) as error:
+        cause = error.__cause__ if isinstance(error, DatasetGenerationError) else error
+        if not isinstance(cause, script.DataError):
+            raise
+        raise InputError(str(cause)) from cause
+    for note in notes:
+        warnings.warn(note, InputWarning, stacklevel=2)
+    return builder.as_dataset()
+
+
+def script_path(name: str) -> Path:
+    """The loading script: inside the package in a wheel, and beside `src/` in a checkout."""
+    if name not in BENCHMARKS:
+        raise InputError(f"there is no benchmark {name!r}. Choose from {', '.join(BENCHMARKS)}.")
+    package = Path(__file__).resolve().parents[1]
+    root = package if (package / "dataset_scripts").is_dir() else package.parents[1]
+    return root / "dataset_scripts" / name / f"{name}.py"
+
+
+def load_script(name: str) -> ModuleType:
+    """The loading script as a module. It goes into `sys.modules`, where `datasets` looks for a builder's module."""
+    module_name = f"hf_fewner_script_{name}"
+    if module_name not in sys.modules:
+        spec = spec_from_file_location(module_name, script_path(name))
+        assert spec is not None and spec.loader is not None
+        module = module_from_spec(spec)
+        spec.loader.exec_module(module)
+        sys.modules[module_name] = module
+    return sys.modules[module_name]
