@@ -42,5 +42,18 @@ def join_tokens(tokens: Sequence[str], *, characters: bool = False) -> tuple[str
     return text, offsets
 
 
+def align_tokens(tokens: Sequence[str], text: str) -> list[Span] | None:
+    """Each token's offsets in the text, or None unless the text is these tokens and white space."""
+    offsets = []
+    end = 0
+    for token in tokens:
+        start = text.find(token, end)
+        if start < 0 or text[end:start].strip():
+            return None
+        end = start + len(token)
+        offsets.append((start, end))
+    return None if text[end:].strip() else offsets
+
+
 def _is_tight(character: str) -> bool:
     return is_unspaced(character) or _WIDE_PUNCTUATION.match(character) is not None

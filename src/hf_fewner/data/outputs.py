@@ -2,19 +2,50 @@
 
 import gzip
 import io
+import json
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import IO, Any
 
 from ..modeling.errors import InputError
+from ..modeling.example import Entity, Example
+
+# What a writer takes: an example, with its entities' scores if a model found them.
+Scored = tuple[Example, Mapping[Entity, float] | None]
+
+# A dataset's other columns may hold dates and the like.
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
+
+
+def json_line(record: Mapping[str, Any]) -> str:
+    return _ENCODER.encode(record) + "\n"
+
+
+def json_array(records: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    """An array with a record on each line."""
+    before = "["
+    for record in records:
+        yield f"{before}\n{_ENCODER.encode(record)}"
+        before = ","
+    yield "[]\n" if before == "[" else "\n]\n"
 
 
 @contextmanager
-def open_output(output: Path | None) -> Iterator[TextIO]:
+def held_back(stream: IO[str]) -> Iterator[IO[str]]:
+    """A stream whose text reaches `stream` only if the block ends without error."""
+    with tempfile.SpooledTemporaryFile(1 << 22, "w+", encoding="utf-8", errors="backslashreplace", newline="") as draft:
+        yield draft
+        draft.seek(0)
+        shutil.copyfileobj(draft, stream)
+
+
+@contextmanager
+def open_output(output: Path | None) -> Iterator[IO[str]]:
     """A UTF-8 stream to `output`, gzipped if its name says so. A file appears only if the block ends without error."""
     if output is None:
         if isinstance(sys.stdout, io.TextIOWrapper):

@@ -10,7 +10,7 @@ from typing import Literal
 from ..modeling.errors import InputError
 from ..modeling.example import Entity, Example, Span, trimmed, without_overlaps
 from ..modeling.words import split_words
-from .joining import join_tokens
+from .joining import align_tokens, join_tokens
 
 Scheme = Literal["prefix", "suffix", "bare"]
 
@@ -18,6 +18,11 @@ OUTSIDE = frozenset({"O", "o", "0", "_", "-"})
 UNKNOWN = "?"
 _PREFIXED = re.compile(r"([BIESLUM])(?:[-_](\S.*))?", re.IGNORECASE | re.DOTALL)
 _SUFFIXED = re.compile(r"(.+)[-_]([BIESLUM])")
+
+
+def is_marked(tag: str) -> bool:
+    """Whether the text is a tag that carries its place, such as `B-city`."""
+    return len(tag) > 2 and tag[0] in "BIESLUMbi" and tag[1] in "-_"
 
 
 def scheme_of(tags: Iterable[str]) -> Scheme | None:
@@ -61,18 +66,22 @@ def example_from_tags(
     *,
     scheme: Scheme | None = None,
     characters: bool = False,
+    text: str = "",
     origin: str = "",
 ) -> Example:
     """The example of a tagged sentence. An `I-` tag without a `B-` starts an entity, and `?` is unknown.
 
-    `scheme` and `characters` say what the rest of the file has shown, which one sentence may not.
+    `scheme` and `characters` say what the rest of the file has shown, which one sentence may not. `text` is the
+    sentence as it was written, and is kept if the tokens spell it.
     """
     if len(tokens) != len(tags):
         raise InputError(f"the numbers of tokens ({len(tokens)}) and tags ({len(tags)}) differ. Give each token a tag.")
     if "" in tokens:
         tokens, tags = [token for token in tokens if token], [tag for tag, t in zip(tags, tokens, strict=True) if t]
     scheme = scheme or scheme_of(tags)
-    text, offsets = join_tokens(tokens, characters=characters)
+    offsets = align_tokens(tokens, text) if text else None
+    if offsets is None:
+        text, offsets = join_tokens(tokens, characters=characters)
     entities: list[Entity] = []
     unknown: list[Span] = []
     last_place = last_name = ""

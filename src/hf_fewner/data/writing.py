@@ -1,14 +1,15 @@
 """Examples or predictions to a file of any format."""
 
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+from ..modeling.errors import InputError
 from ..modeling.example import Entity, Example
-from .outputs import open_output
-
-WRITE_FORMATS = ("jsonl", "conll", "inline", "tokens", "label-studio", "doccano")
+from .formats import conll, doccano, inline, label_studio, native, tokens
+from .notes import Notes
+from .outputs import Scored, held_back, open_output
 
 
 class Prediction(NamedTuple):
@@ -18,16 +19,91 @@ class Prediction(NamedTuple):
     scores: Mapping[Entity, float]
 
 
-def write_examples(examples: Iterable[Example | Prediction], output: Path | None, *, format: str | None = None) -> int:
-    """Write to `output`, or to standard output for None, and return the number of examples written."""
+class _Writer(NamedTuple):
+    write: Callable[[Iterable[Scored], Notes], Iterator[str]]
+    drops: tuple[str, ...] = ()
+
+
+_SCORES = "texts whose scores were dropped"
+_FIELDS = "texts whose other fields were dropped"
+_UNKNOWN = "texts whose unlabelled stretches now look free of entities"
+_TYPES = "texts whose annotated_types were dropped"
+_WORDS = "texts whose word_offsets were dropped"
+
+_WRITERS = {
+    "jsonl": _Writer(native.write),
+    "json": _Writer(native.write_array),
+    "conll": _Writer(conll.write, (_SCORES, _FIELDS, _TYPES)),
+    "inline": _Writer(inline.write, (_SCORES, _FIELDS, _TYPES, _UNKNOWN, _WORDS)),
+    "tokens": _Writer(tokens.write, (_SCORES, _TYPES)),
+    "label-studio": _Writer(label_studio.write, (_TYPES, _UNKNOWN, _WORDS)),
+    "doccano": _Writer(doccano.write, (_SCORES, _TYPES, _UNKNOWN, _WORDS)),
+}
+WRITE_FORMATS = tuple(name for name in _WRITERS if name != "json")
+_SUFFIXES = {
+    **dict.fromkeys((".conll", ".iob", ".iob2", ".bio", ".tsv"), "conll"),
+    **dict.fromkeys((".txt", ".md"), "inline"),
+    ".json": "json",
+}
+_READ_ONLY_SUFFIXES = (".csv", ".xlsx", ".xls", ".parquet", ".zip", ".ann", ".spacy")
+
+
+def output_format(output: Path | None, format: str | None = None) -> str:
+    """The format that was named, or else the one that the output's suffix implies."""
+    choices = ", ".join(WRITE_FORMATS)
+    if format is not None:
+        if format not in _WRITERS:
+            raise InputError(f"--to {format} is not a format that can be written. Choose from {choices}.")
+        return format
+    suffix = Path(output.name.lower().removesuffix(".gz")).suffix if output else ""
+    if suffix in _READ_ONLY_SUFFIXES:
+        raise InputError(
+            f"{output}: examples cannot be written as {suffix}. Use .jsonl, or --to with one of {choices}."
+        )
+    return _SUFFIXES.get(suffix, "jsonl")
+
+
+def write_examples(
+    examples: Iterable[Example | Prediction], output: Path | None, *, format: str | None = None, whole: bool = False
+) -> int:
+    """Write to `output`, or to standard output for None, and return the number of examples.
+
+    A file is written whole or not at all, and so is standard output if `whole` is set. What the format cannot hold is
+    counted in one `InputWarning`.
+    """
+    format = output_format(output, format)
+    writer = _WRITERS[format]
+    notes = Notes(f"{output or 'the output'} ({format})")
     count = 0
-    with open_output(output) as stream:
+
+    def scored() -> Iterator[Scored]:
+        nonlocal count
         for item in examples:
             example, scores = item if isinstance(item, Prediction) else (item, None)
-            record = example.to_record()
-            if scores is not None:
-                for fields, entity in zip(record["entities"], example.entities, strict=True):
-                    fields.update(text=example.text[entity.start : entity.end], score=scores[entity])
-            stream.write(json.dumps(record, ensure_ascii=False) + "\n")
             count += 1
+            notes.place = example.origin or notes.name
+            for cause in writer.drops:
+                notes.add(cause, _holds(example, scores, cause))
+            yield example, scores
+
+    with ExitStack() as stack:
+        stream = stack.enter_context(open_output(output))
+        if whole and output is None:
+            stream = stack.enter_context(held_back(stream))
+        for text in writer.write(scored(), notes):
+            stream.write(text)
+    notes.warn()
     return count
+
+
+def _holds(example: Example, scores: Mapping[Entity, float] | None, cause: str) -> bool:
+    if cause == _WORDS:  # words that the spaces give back are no loss
+        words = example.word_offsets
+        return words is not None and [example.text[start:end] for start, end in words] != example.text.split()
+    held = {
+        _SCORES: scores,
+        _FIELDS: example.extra,
+        _UNKNOWN: example.unknown or example.partial,
+        _TYPES: example.annotated_types is not None,
+    }
+    return bool(held[cause])

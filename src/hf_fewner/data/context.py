@@ -1,0 +1,36 @@
+"""What holds for a whole source while it is read."""
+
+from collections import Counter
+
+from .notes import Notes
+from .tags import Scheme
+
+
+class Reading(Notes):
+    """The user's options, the notes so far, and what earlier records have shown about the later ones."""
+
+    def __init__(
+        self, name: str, *, format: str | None = None, encoding: str = "utf-8", text_column: str | None = None
+    ) -> None:
+        super().__init__(name)
+        self.format = format
+        self.encoding = encoding
+        self.text_column = text_column
+        self.seen: Counter[str] = Counter()  # evidence that means something only over a whole file
+        self.scheme: Scheme | None = None
+        self.text_field: str | None = None
+        self.last_task: object = None
+        self.last_format = ""
+
+    def warn(self) -> None:
+        self.place = self.name
+        if self.seen["one short"] >= max(2, 0.9 * self.seen["spans"]):
+            self.add(
+                "entities that stop one letter short; if ends are inclusive, add 1 to each", self.seen["one short"]
+            )
+        if self.seen["doccano empty"] > max(1, self.seen["doccano"] / 2):
+            self.add(
+                "texts read as having no entities; if nobody labelled them, export only approved documents",
+                self.seen["doccano empty"],
+            )
+        super().warn()

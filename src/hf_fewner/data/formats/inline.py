@@ -1,0 +1,62 @@
+"""Inline markup, one text a line, and plain text that nobody has labelled yet."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from ...modeling.errors import InputError
+from ...modeling.example import Example
+from ...modeling.markup import parse_markup, to_markup, without_crossings
+from ..context import Reading
+from ..notes import Notes
+from ..outputs import Scored
+from ..streams import TextStream
+
+_SPACED_TYPE = re.compile(r"\] +\(([^()]+)\)")
+
+
+def has_markup(text: str) -> bool:
+    """Whether somebody marked an entity in the text, or tried to."""
+    try:
+        return "](" in text and bool(parse_markup(text).entities)
+    except InputError:
+        return True
+
+
+def read_texts(texts: Iterable[tuple[int, str]], name: str, reading: Reading) -> Iterator[Example]:
+    types: set[str] = set()
+    for number, text in texts:
+        if not text.strip():
+            continue
+        reading.place = f"{name}:{number}"
+        try:
+            example = parse_markup(text)
+        except InputError as error:
+            raise reading.error(error) from None
+        types.update(entity.label for entity in example.entities)
+        slips = sum(word in types for word in _SPACED_TYPE.findall(text))
+        reading.add("brackets read as text because a space comes before their (type)", slips)
+        yield replace(example, origin=reading.place)
+
+
+def read(stream: TextStream, reading: Reading) -> Iterator[Example]:
+    return read_texts(((number, line.rstrip("\r\n")) for number, line in stream.lines()), stream.name, reading)
+
+
+def read_plain(stream: TextStream, reading: Reading) -> Iterator[Example]:
+    for number, line in stream.lines():
+        if line.strip():
+            yield Example(line.rstrip("\r\n"), partial=True, origin=f"{stream.name}:{number}")
+
+
+def write(examples: Iterable[Scored], notes: Notes) -> Iterator[str]:
+    for example, _ in examples:
+        if not example.text.strip():
+            notes.add("empty texts dropped")
+            continue
+        notes.add(
+            "entities that cross another dropped", len(example.entities) - len(without_crossings(example.entities))
+        )
+        line = to_markup(example)
+        notes.add("texts whose line breaks became spaces", "\n" in line or "\r" in line)
+        yield line.replace("\r", " ").replace("\n", " ") + "\n"

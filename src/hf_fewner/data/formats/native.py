@@ -1,0 +1,47 @@
+"""The native record: `{"text": ..., "entities": [{"start": ..., "end": ..., "label": ...}]}`."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ...modeling.example import Example
+from ..context import Reading
+from ..fields import Record, first_item, list_in, mark_of, text_key
+from ..notes import Notes
+from ..offsets import resolve
+from ..outputs import Scored, json_array, json_line
+
+
+def matches(record: Record) -> bool:
+    if record.get("entities") is None:
+        return False
+    item = first_item(record, "entities")
+    if item is None:
+        return "relations" not in record or "id" not in record  # else doccano's
+    return isinstance(item, Mapping) and "start_offset" not in item and "labels" not in item
+
+
+def parse(record: Record, reading: Reading) -> Example:
+    key = text_key(record, reading)
+    marks = [mark_of(item) for item in list_in(record, "entities")]
+    # Code points are the rule here, so only an entity's own text can show that its offsets count something else.
+    entities = resolve(record[key], marks, reading, certain=True)
+    fields = {name: value for name, value in record.items() if name != key}
+    fields.update(text=record[key], entities=[entity._asdict() for entity in entities])
+    return Example.from_record(fields, origin=reading.place)
+
+
+def write(examples: Iterable[Scored], notes: Notes) -> Iterator[str]:
+    return map(json_line, _records(examples))
+
+
+def write_array(examples: Iterable[Scored], notes: Notes) -> Iterator[str]:
+    return json_array(_records(examples))
+
+
+def _records(examples: Iterable[Scored]) -> Iterator[dict[str, Any]]:
+    for example, scores in examples:
+        record = example.to_record()
+        if scores is not None:
+            for fields, entity in zip(record["entities"], example.entities, strict=True):
+                fields.update(text=example.text[entity.start : entity.end], score=float(scores[entity]))
+        yield record

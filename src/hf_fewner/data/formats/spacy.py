@@ -1,0 +1,83 @@
+"""spaCy's training pairs, `[text, {"entities": [[start, end, type]]}]`, and its `word|POS|tag` lines."""
+
+import reprlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ...modeling.errors import InputError
+from ...modeling.example import Example
+from ..context import Reading
+from ..fields import Record, first_item, list_in, mark_of, others, text_key
+from ..offsets import resolve
+from ..streams import TextStream
+from ..tags import example_from_tags, is_marked, scheme_of
+
+DOCBIN_ADVICE = (
+    "this is a binary spaCy DocBin, which only spaCy can open. Write its documents as JSON Lines: for each doc of "
+    'DocBin().from_disk(path).get_docs(spacy.blank("xx").vocab), print json.dumps(doc.to_json()).'
+)
+
+
+def unpacked(value: Any) -> Sequence[Any]:
+    """The records in a value: itself, or the list that it wraps, as `{"classes": ..., "annotations": [...]}` does."""
+    if isinstance(value, Mapping) and "text" not in value and not isinstance(value.get("data"), Mapping | str):
+        for key in ("annotations", "data", "examples", "records", "items", "tasks"):
+            if isinstance(value.get(key), list) and not ("entities" in value or "tokens" in value):
+                return value[key]
+    return (value,)
+
+
+def record_of_pair(pair: Sequence[Any]) -> Record:
+    if len(pair) == 2 and isinstance(pair[0], str):
+        return {**pair[1], "text": pair[0]} if isinstance(pair[1], Mapping) else {"text": pair[0], "entities": pair[1]}
+    raise InputError(f'{reprlib.repr(pair)} is not a record. Write it as ["text", {{"entities": [[0, 3, "person"]]}}].')
+
+
+def matches(record: Record) -> bool:
+    return first_item(record, "entities") is not None or isinstance(record.get("ents"), list)
+
+
+def parse(record: Record, reading: Reading) -> Example:
+    key, spans = text_key(record, reading), "ents" if "ents" in record else "entities"
+    entities = resolve(record[key], [mark_of(item) for item in list_in(record, spans)], reading)
+    extra = {} if spans == "ents" else others(record, key)
+    return Example(record[key], entities, extra=extra, origin=reading.place)
+
+
+def line_separator(head: Sequence[str]) -> str | None:
+    """What joins each word to its tag, if the lines are sentences of `word|tag`, `word|POS|tag` or `word/tag`."""
+    fields = [field for line in head[:200] if not line.startswith("-DOCSTART-") for field in line.split()]
+    for separator in "|/":
+        tags = [field.rpartition(separator)[2] for field in fields if separator in field[1:]]
+        is_tagged = any(tag == "O" or is_marked(tag) for tag in tags)
+        if is_tagged and len(tags) >= 0.7 * len(fields) and any(line.count(" ") for line in head):
+            return separator
+    return None
+
+
+def read_lines(stream: TextStream, reading: Reading) -> Iterator[Example]:
+    separator = line_separator(stream.head) or "|"
+    sample = [field for line in stream.head[:200] for field in line.split() if separator in field[1:]]
+    # A word may hold the separator, so the fewest seen is the number of fields after the word.
+    count = min((field[1:].count(separator) for field in sample), default=1)
+    for number, line in stream.lines():
+        if not line.strip() or line.startswith("-DOCSTART-"):
+            continue
+        reading.place = f"{stream.name}:{number}"
+        words: list[str] = []
+        tags: list[str] = []
+        for field in line.split():
+            word, *rest = field.rsplit(separator, count)
+            if len(rest) == count:
+                words.append(word)
+                tags.append(rest[-1])
+            elif not rest and tags and is_marked(tags[-1]):
+                tags[-1] += f" {field}"
+                reading.add(f"words without a tag read as the end of the type in {tags[-1]!r}")
+            else:
+                raise reading.error(f"{field!r} has no tag. Write it like the other words, ending in {separator}O.")
+        try:
+            reading.scheme = reading.scheme or scheme_of(tags)
+            yield example_from_tags(words, tags, scheme=reading.scheme, origin=reading.place)
+        except InputError as error:
+            raise reading.error(error) from None

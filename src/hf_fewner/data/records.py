@@ -1,0 +1,80 @@
+"""Records of any tool to examples. Each record is recognised by its own fields."""
+
+import reprlib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+
+from ..modeling.errors import InputError
+from ..modeling.example import Example
+from ..modeling.markup import parse_markup
+from .context import Reading
+from .fields import Record, first_item, text_key
+from .formats import cluener, doccano, gliner, label_studio, native, prodigy, spacy, tokens
+
+# Each has `matches(record)` and `parse(record, reading)`. Native comes early, as a prediction keeps its input's fields.
+RECORD_FORMATS: dict[str, ModuleType] = {
+    "jsonl": native,
+    "label-studio": label_studio,
+    "doccano": doccano,
+    "spacy": spacy,
+    "gliner": gliner,
+    "prodigy": prodigy,
+    "tokens": tokens,
+    "cluener": cluener,
+}
+
+
+def read_records(records: Iterable[tuple[int, Any]], name: str, reading: Reading) -> Iterator[Example]:
+    """The examples of numbered records."""
+    for number, value in records:
+        reading.place = f"{name}:{number}"
+        try:
+            for record in spacy.unpacked(value):
+                if example := parse_record(record, reading):
+                    yield example
+        except InputError as error:
+            raise reading.error(error) from None
+
+
+def parse_record(record: Any, reading: Reading) -> Example | None:
+    """The example of one record, or None if it was skipped, which is then noted."""
+    if isinstance(record, str):
+        return replace(parse_markup(record), origin=reading.place)
+    if record is None:
+        reading.add("empty records skipped")
+        return None
+    if isinstance(record, list | tuple):
+        record = spacy.record_of_pair(record)
+    if not isinstance(record, Mapping):
+        raise InputError(f'{reprlib.repr(record)} is not a record. Write it as {{"text": "...", "entities": [...]}}.')
+    # To most people `--from jsonl` means JSON Lines from any tool.
+    name = reading.format if reading.format in RECORD_FORMATS and reading.format != "jsonl" else _recognised(record)
+    if not name:
+        record = {str(key).strip().lower(): value for key, value in record.items()} | _text_only(record, reading)
+        name = _recognised(record)
+    if not name:
+        _skip_unlabelled(record, reading)
+        return None
+    reading.last_format = name
+    return RECORD_FORMATS[name].parse(record, reading)
+
+
+def _recognised(record: Record) -> str | None:
+    return next((name for name, module in RECORD_FORMATS.items() if module.matches(record)), None)
+
+
+def _text_only(record: Record, reading: Reading) -> dict[str, Any]:
+    return {key: record[key] for key in [reading.text_column] if key and key in record}
+
+
+def _skip_unlabelled(record: Record, reading: Reading) -> None:
+    for key in record:
+        item = first_item(record, key)
+        is_span = isinstance(item, Mapping) and "start" in item and "end" in item and key != "tokens"
+        if is_span or (isinstance(item, list) and len(item) == 3 and isinstance(item[0], int)):
+            raise InputError(f'"{key}" seems to hold entities, but no known format has that field. Name it "entities".')
+    if "tokens" not in record:
+        text_key(record, reading)
+    reading.add('never-labelled records, with no "entities" or tags, skipped')

@@ -1,0 +1,126 @@
+"""Rows of one word each to sentences, for column files and spreadsheets alike."""
+
+from collections.abc import Iterable, Iterator
+
+from ..modeling.errors import InputError
+from ..modeling.example import Example
+from .context import Reading
+from .layout import Layout, Row, cell_at, find_header, is_tag
+from .tags import example_from_tags, scheme_of, split_tag
+
+MAX_SENTENCE_WORDS = 1_000_000
+
+
+def read_word_rows(rows: Iterable[Row], layout: Layout, name: str, reading: Reading) -> Iterator[Example]:
+    words: list[str] = []
+    tags: list[str] = []
+    scheme, origin, empty_rows = layout.scheme, name, 0
+    previous: dict[int, str] = {}
+    if layout.other_tags:
+        reading.add(f"files with several columns of tags, of which column {layout.tag + 1} was read")
+    if layout.positions:
+        reading.add("files with a position after each character, which was removed")
+
+    def sentence() -> Example:
+        example = example_from_tags(words, tags, scheme=scheme, characters=layout.characters, origin=origin)
+        words.clear()
+        tags.clear()
+        return example
+
+    for row in rows:
+        if not any(row.cells):
+            empty_rows += 1
+            continue
+        if row.number < layout.first_row:
+            if layout.header is None or find_header([layout.header], reading) is None:
+                reading.place = f"{name}:{row.number}"
+                reading.add("rows skipped as a title or header")
+            continue
+        if words and (empty_rows >= layout.gap or row.cells[0] == "-DOCSTART-"):
+            yield sentence()
+        empty_rows = 0
+        try:
+            if (found := _word_and_tag(row, layout, is_inside=bool(words))) is None:
+                continue
+            word, tag = found
+            if not word or not tag:
+                reading.place = f"{name}:{row.number}"
+                tag = _blank_tag(word, tag, layout, reading)
+            if scheme is None and tag != "O":
+                scheme = scheme_of([tag])
+            split_tag(tag, scheme)
+            if len(words) >= MAX_SENTENCE_WORDS:
+                raise InputError(
+                    f"the sentence has over {MAX_SENTENCE_WORDS:,} words. Put empty lines between sentences."
+                )
+        except InputError as error:
+            raise InputError(f"{name}:{row.number}: {error}") from None
+        if (layout.ids or layout.counters) and _starts_sentence(row, previous, layout) and words:
+            yield sentence()
+        if word:
+            if not words:
+                origin = f"{name}:{row.number}"
+            words.append((word[0] + word[1:].rstrip("0123456789")) if layout.positions else word)
+            tags.append(tag)
+    if words:
+        yield sentence()
+
+
+def _word_and_tag(row: Row, layout: Layout, *, is_inside: bool) -> tuple[str, str] | None:
+    """The row's word and tag, or None for a comment, a document mark or the header over again."""
+    cells = row.cells
+    word, tag = cell_at(row, layout.word), cell_at(row, layout.tag)
+    if word == "-DOCSTART-" or cells[0] == "-DOCSTART-" or cells == layout.header:
+        return None
+    if (
+        cells[0].startswith("#")
+        and not (is_tag(tag) or tag in layout.tags - {""})
+        and _is_comment(row, layout, is_inside)
+    ):
+        return None
+    extra = len(cells) - layout.width
+    if row.spaced and extra > 0 and layout.word < layout.tag:
+        shift = next((shift for shift in range(extra + 1) if is_tag(cells[layout.tag + shift])), 0)
+        word = " ".join(cells[layout.word : layout.word + shift + 1])
+        tag = " ".join(cells[layout.tag + shift : layout.tag + extra + 1])
+        if tag.startswith("O "):
+            raise InputError("the line goes on after its tag. Write one word and its tag on each line.")
+    elif not tag and len(cells) > layout.word + 1 and cells[-1] and cells[-1] in layout.tags and extra < 0:
+        tag = cells[-1]  # a column in between, such as the part of speech, is missing
+    if "\n" in word.strip() or "\r" in word.strip():
+        raise InputError('a quotation mark opens here and runs over the next lines. Write a lone " as """".')
+    return word, tag
+
+
+def _is_comment(row: Row, layout: Layout, is_inside: bool) -> bool:
+    line = " ".join(row.cells)
+    if row.cells[0] == "#" and not row.spaced or line.startswith("# ") and not row.spaced and len(row.cells) > 1:
+        return row.cells[0] != "#"
+    if line.startswith(("# ", "##")) or line == "#" and not is_inside:
+        return True
+    is_bare_word = layout.scheme == "bare" and len(row.cells) == layout.width
+    return not is_inside and not is_bare_word and ("=" in line or " " in line)
+
+
+def _blank_tag(word: str, tag: str, layout: Layout, reading: Reading) -> str:
+    if not word:
+        reading.add("rows without a word skipped")
+        return tag or "O"
+    if "O" in layout.tags:
+        raise InputError(
+            f"{word[:40]!r} has no tag. Give it O if it is outside any entity, or ? if nobody labelled it."
+        )
+    reading.add("words with an empty tag read as outside any entity")
+    return "O"
+
+
+def _starts_sentence(row: Row, previous: dict[int, str], layout: Layout) -> bool:
+    starts = False
+    for column in (*layout.ids, *layout.counters):
+        value, before = cell_at(row, column), previous.get(column, "")
+        if column in layout.ids:
+            starts |= value not in ("", before)  # some sheets name a sentence only on its first row
+        elif value.isdecimal() and before.isdecimal():
+            starts |= (len(value), value) <= (len(before), before)
+        previous[column] = value or before
+    return starts
