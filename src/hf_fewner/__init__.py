@@ -4,14 +4,30 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .api import fit, load
     from .hub.benchmarks import load_benchmark
+    from .modeling.configuration_manner import MannerConfig
+    from .modeling.modeling_manner import MannerForFewShotNER
+    from .training.episodic_trainer import EpisodicTrainer, EpisodicTrainingArguments
 
 # Imported on first use, so that `import hf_fewner` does not load torch.
 _HOMES: dict[str, str] = {
+    "fit": ".api",
+    "load": ".api",
+    "MannerConfig": ".modeling.configuration_manner",
+    "MannerForFewShotNER": ".modeling.modeling_manner",
+    "EpisodicTrainer": ".training.episodic_trainer",
+    "EpisodicTrainingArguments": ".training.episodic_trainer",
     "load_benchmark": ".hub.benchmarks",
 }
 
 __all__: list[str] = [
+    "EpisodicTrainer",
+    "EpisodicTrainingArguments",
+    "MannerConfig",
+    "MannerForFewShotNER",
+    "fit",
+    "load",
     "load_benchmark",
 ]
 

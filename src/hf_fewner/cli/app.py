@@ -12,6 +12,7 @@ from typer.core import TyperGroup
 
 from .check import check
 from .evaluate import evaluate
+from .fit import fit
 from .messages import plain_failures, plain_messages
 from .predict import predict
 from .sample import sample
@@ -34,6 +35,7 @@ def fewner() -> None:
 
 
 # Commands, in the order that --help lists them: app.command()(function)
+app.command()(fit)
 app.command()(predict)
 app.command()(evaluate)
 app.command()(check)

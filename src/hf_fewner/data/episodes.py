@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, islice
 from random import Random
 from typing import Any, NamedTuple, overload
@@ -25,6 +25,7 @@ class Episode:
     support: tuple[Example, ...]
     query: tuple[Example, ...]
     types: tuple[str, ...]
+    descriptions: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Episode":
@@ -40,6 +41,7 @@ class Episode:
             support=tuple(map(Example.from_record, record["support"])),
             query=tuple(map(Example.from_record, record["query"])),
             types=tuple(record["types"]),
+            descriptions=record.get("descriptions") or {},
         )
 
     def to_record(self) -> dict[str, Any]:
@@ -47,6 +49,7 @@ class Episode:
             "support": [example.to_record() for example in self.support],
             "query": [example.to_record() for example in self.query],
             "types": list(self.types),
+            **({"descriptions": dict(self.descriptions)} if self.descriptions else {}),
         }
 
 

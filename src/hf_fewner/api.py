@@ -1,0 +1,140 @@
+"""`fit` and `load`. Input is checked before torch is imported or a model is fetched."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from .data import collect_examples
+from .data.checking import check_examples
+from .evaluation.scores import score_entities
+from .modeling.errors import InputError
+from .modeling.example import Entity, Example
+
+if TYPE_CHECKING:
+    import torch
+
+    from .fitting import Base
+    from .modeling.pipeline_ner import FewShotNERPipeline
+
+logger = logging.getLogger(__name__)
+
+
+def fit(
+    data: Any = (),
+    *,
+    base: "Base | None" = None,
+    types: str | Sequence[str] | None = None,
+    describe: Mapping[str, str | None] | Sequence[str] | str | None = None,
+    dev: Any = None,
+    language: str | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    text_column: str | None = None,
+) -> "FewShotNERPipeline":
+    """Learn to find entities from a few labelled examples.
+
+    Args:
+        data: A path, a `datasets.Dataset`, or a list of paths, inline markup and records.
+        base: A plain encoder, a pretrained source model or a fitted one, which keeps its types. Give a folder, a
+            hub id, a model or a pipeline. By default, the starter for English and otherwise a suitable encoder.
+        types: Learn only these types.
+        describe: Descriptions by type name, or strings of the form `NAME[=TEXT]`. A type needs no example.
+        dev: Labelled examples to score the model on. They are not learned from.
+        language: The text's language code, which chooses the default base.
+        steps: Gradient steps. By default they follow from the amount of data. 0 only stores the examples.
+        seed: On one device, the same seed gives the same model.
+        device: By default the best that is present.
+        format: The format of the files, which is otherwise recognised from their content.
+        encoding: Their text encoding.
+        text_column: The column or field that holds their text.
+    """
+    if steps is not None and steps < 0:
+        raise InputError(f"steps is {steps}, but cannot be negative. Use 0 to learn without gradients.")
+
+    def read(source: Any) -> list[Example]:
+        return collect_examples(source, format=format, encoding=encoding, text_column=text_column)
+
+    descriptions = _descriptions(describe)
+    examples = [] if isinstance(data, list | tuple) and not data else read(data)
+    dev_examples = None if dev is None else read(dev)
+    if types is not None:
+        wanted = [name.strip() for name in types.split(",")] if isinstance(types, str) else list(types)
+        _check_types_exist(wanted, examples, descriptions)
+        examples = _keep_types(examples, wanted)
+        descriptions = {name: text for name, text in descriptions.items() if name in wanted}
+    # A fitted base has types of its own, so text without entities can still teach it.
+    if not (descriptions or any(example.entities for example in examples) or (examples and base is not None)):
+        where = f" in {examples[0].origin.rpartition(':')[0]}" if examples and examples[0].origin else ""
+        raise InputError(
+            f"there are no entities{where}. Label some, as in `[Ada](person) left.`, or name a type with --describe."
+        )
+    if examples:
+        logger.info("%s", check_examples(examples).short_form())
+
+    from .fitting import fit_examples
+
+    # The model splits raw text in its own way, so it learns from that splitting too.
+    examples = list(dict.fromkeys(replace(example, word_offsets=None) for example in examples))
+    ner = fit_examples(
+        examples, descriptions=descriptions, base=base, language=language, steps=steps, seed=seed, device=device
+    )
+    if dev_examples is not None:
+        _score_on_dev(ner, _keep_types(dev_examples, ner.types))
+    return ner
+
+
+def load(
+    model: str | os.PathLike[str],
+    *,
+    device: "str | int | torch.device | None" = None,
+    dtype: "torch.dtype | str | None" = None,
+    revision: str | None = None,
+) -> "FewShotNERPipeline":
+    """Open a saved model by its folder or hub id. The folder's own code is never run."""
+    from .hub.loading import load_model
+    from .modeling.pipeline_ner import FewShotNERPipeline
+    from .training.devices import choose_device
+
+    place = choose_device(device)
+    network, tokenizer = load_model(model, revision=revision, dtype=dtype)
+    return FewShotNERPipeline(network, tokenizer, task="token-classification", device=place)
+
+
+def _descriptions(describe: Mapping[str, str | None] | Sequence[str] | str | None) -> dict[str, str]:
+    if isinstance(describe, str):
+        describe = [describe]
+    pairs = describe.items() if isinstance(describe, Mapping) else (item.partition("=")[::2] for item in describe or ())
+    descriptions = {name.strip(): (text or "").strip() for name, text in pairs}
+    if "" in descriptions:
+        raise InputError('a description names no type. Write it as --describe "dish=something that can be ordered".')
+    return descriptions
+
+
+def _check_types_exist(wanted: list[str], examples: list[Example], descriptions: Iterable[str]) -> None:
+    present = {entity.label for example in examples for entity in example.entities}.union(descriptions)
+    if missing := [name for name in wanted if name not in present]:
+        raise InputError(
+            f"no example has the type {', '.join(map(repr, missing))}. The types are: {', '.join(sorted(present))}. "
+            "Correct --types, or declare the type with --describe."
+        )
+
+
+def _keep_types(examples: list[Example], types: list[str]) -> list[Example]:
+    return [
+        replace(example, entities=tuple(entity for entity in example.entities if entity.label in types))
+        for example in examples
+    ]
+
+
+def _score_on_dev(ner: "FewShotNERPipeline", examples: list[Example]) -> None:
+    found = ner([example.text for example in examples])
+    scores = score_entities(
+        examples, ([Entity(item["start"], item["end"], item["entity_group"]) for item in items] for items in found)
+    )
+    ner.model.config.fit_settings["dev_scores"] = scores.to_dict()
+    logger.info("On dev: precision %.3f, recall %.3f, F1 %.3f.", scores.precision, scores.recall, scores.f1)

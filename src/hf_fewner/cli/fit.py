@@ -1,0 +1,61 @@
+"""`fewner fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hf_fewner.modeling.folders import check_destination
+
+from . import options
+from .messages import quiet_transformers, say
+
+
+def fit(
+    output: options.OutputFolder,
+    files: Annotated[
+        list[str] | None, typer.Argument(metavar="FILE...", help="Labelled examples, or - for standard input.")
+    ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="A plain encoder, a source model or a fitted one. By default the starter."),
+    ] = None,
+    types: options.Types = None,
+    describe: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME[=TEXT]", help="Describe a type, or declare one without examples. Repeatable."),
+    ] = None,
+    dev: Annotated[str | None, typer.Option(metavar="FILE", help="Labelled examples to score the model on.")] = None,
+    language: Annotated[
+        str | None, typer.Option(metavar="CODE", help="The text's language, which chooses the default base.")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(metavar="N", help="Gradient steps, or 0 for none. By default the data decides.")
+    ] = None,
+    seed: options.Seed = 0,
+    device: options.Device = None,
+    from_format: options.FromFormat = None,
+    encoding: options.Encoding = "utf-8",
+    text_column: options.TextColumn = None,
+) -> None:
+    """Learn from labelled examples, and save the model."""
+    from hf_fewner import api
+
+    check_destination(output)
+    quiet_transformers()
+    ner = api.fit(
+        [name if name == "-" or "://" in name else Path(name) for name in files or ()],
+        base=base,
+        types=options.split_types(types),
+        describe=describe,
+        dev=dev if dev is None or dev == "-" or "://" in dev else Path(dev),
+        language=language,
+        steps=steps,
+        seed=seed,
+        device=device,
+        format=from_format,
+        encoding=encoding,
+        text_column=text_column,
+    )
+    ner.save_pretrained(output)
+    say(f"Saved a model for {', '.join(ner.types)} to {output}.")

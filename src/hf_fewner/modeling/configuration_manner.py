@@ -1,0 +1,186 @@
+"""The settings of a MANNER model."""
+
+import math
+from typing import Any, ClassVar
+
+from transformers import AutoConfig, PreTrainedConfig
+
+from .errors import InputError
+
+FORMAT_VERSION = 1
+
+# Where the published model departs from the defaults.
+PUBLISHED_SETTINGS: dict[str, Any] = {
+    "typing": "word",
+    "projection_size": 128,
+    "retrieval": "transport",
+    "memory_weight": 0.5,
+    "inference_network": True,
+    "variational": True,
+    "rejection": False,
+    "detects_any_type": False,
+}
+
+_MODEL_CLASS = "modeling_manner.MannerForFewShotNER"
+_CHOICES = {"typing": ("mention", "word", "tag"), "retrieval": ("none", "transport", "cosine")}
+
+
+class MannerConfig(PreTrainedConfig):
+    """The defaults are what `fit` uses. `from_encoder(..., published=True)` gives the paper's model.
+
+    Args:
+        encoder_config: The config of any BERT-like encoder.
+        typing: `"mention"` types a span's mean vector by cosine. `"word"` is the paper's dot product for each word,
+            with a majority vote. `"tag"` is VM-ProtoNet: a prototype for each IOB2 tag and no span head.
+        projection_size: The size of the space that holds prototypes and the memory.
+        cosine_scale: Turns cosines into logits.
+        description_weight: How many mentions a type's name and description count as. 0 ignores them.
+        retrieval: How a type recalls the memory: by optimal `"transport"`, by `"cosine"` with no mapping, or `"none"`.
+        memory_weight: The paper's gamma, the share of a prototype that comes from the recall.
+        inference_network: Whether the recall and the support mean pass through a network (Equation 8).
+        memory_size: Vectors kept for each source type.
+        min_memory_vectors: A source type takes part once it has this many, or is full.
+        transported_mass: Below 1, transport is partial and the rest of the recalled memory stays where it is.
+        sinkhorn_epsilon: The entropy weight, for costs scaled to at most 1.
+        min_support_vectors: While training, transport fills a smaller support to this size with noisy copies.
+        copy_noise: The standard deviation of those copies.
+        variational: Whether prototypes are sampled and episodes use the ELBO.
+        prototype_std: The standard deviation of the prior and the posterior.
+        prototype_samples: Samples that estimate the likelihood.
+        kl_weight: The paper's lambda.
+        rejection: Whether mention typing may reject a span that lies nearer to a rival than to any prototype.
+        related_similarity: A memory type this near to a prototype is no rival.
+        memory_margin: By how much a memory type must be nearer than every prototype.
+        negative_margin: The same for a span known not to be an entity.
+        min_similarity: A span less similar than this to every prototype is rejected.
+        detects_any_type: Whether episodes teach the span head the entities of types outside the episode too.
+        max_support_vectors: Vectors kept for each type. Further ones join a running mean.
+        window_size: The most pieces that the encoder reads at once.
+        dropout: The rate on the encoder's output.
+        types: The types that the model finds.
+        descriptions: A description for any of them.
+        memory_types: The source types in the memory.
+        support_size: The number of stored support vectors.
+        example_count: The number of examples that they came from.
+        fit_settings: The resolved settings of the fit that made the model.
+    """
+
+    model_type = "manner"
+    sub_configs: ClassVar[dict[str, Any]] = {"encoder_config": AutoConfig}
+
+    def __init__(
+        self,
+        encoder_config: PreTrainedConfig | dict[str, Any] | None = None,
+        *,
+        typing: str = "mention",
+        projection_size: int = 256,
+        cosine_scale: float = 16.0,
+        description_weight: float = 0.0,
+        retrieval: str = "none",
+        memory_weight: float = 0.0,
+        inference_network: bool = False,
+        memory_size: int = 15,
+        min_memory_vectors: int = 5,
+        transported_mass: float = 1.0,
+        sinkhorn_epsilon: float = 0.1,
+        min_support_vectors: int = 10,
+        copy_noise: float = 1.0,
+        variational: bool = False,
+        prototype_std: float = math.exp(-10),
+        prototype_samples: int = 5,
+        kl_weight: float = 1e-3,
+        rejection: bool = True,
+        related_similarity: float = 0.6,
+        memory_margin: float = 0.2,
+        negative_margin: float = 0.1,
+        min_similarity: float = -1.0,
+        detects_any_type: bool = True,
+        max_support_vectors: int = 256,
+        window_size: int = 256,
+        dropout: float = 0.1,
+        types: list[str] | None = None,
+        descriptions: dict[str, str] | None = None,
+        memory_types: list[str] | None = None,
+        support_size: int = 0,
+        example_count: int = 0,
+        fit_settings: dict[str, Any] | None = None,
+        format_version: int = FORMAT_VERSION,
+        **kwargs: Any,
+    ) -> None:
+        if format_version > FORMAT_VERSION:
+            raise InputError(
+                f"the model has format version {format_version}, and this hf_fewner reads up to {FORMAT_VERSION}. "
+                "Upgrade hf_fewner."
+            )
+        if not isinstance(encoder_config, PreTrainedConfig):
+            encoder_config = AutoConfig.for_model(**(encoder_config or {"model_type": "bert"}))
+        self.encoder_config = encoder_config
+        self.typing = typing
+        self.projection_size = projection_size
+        self.cosine_scale = cosine_scale
+        self.description_weight = description_weight
+        self.retrieval = retrieval
+        self.memory_weight = memory_weight
+        self.inference_network = inference_network
+        self.memory_size = memory_size
+        self.min_memory_vectors = min_memory_vectors
+        self.transported_mass = transported_mass
+        self.sinkhorn_epsilon = sinkhorn_epsilon
+        self.min_support_vectors = min_support_vectors
+        self.copy_noise = copy_noise
+        self.variational = variational
+        self.prototype_std = prototype_std
+        self.prototype_samples = prototype_samples
+        self.kl_weight = kl_weight
+        self.rejection = rejection
+        self.related_similarity = related_similarity
+        self.memory_margin = memory_margin
+        self.negative_margin = negative_margin
+        self.min_similarity = min_similarity
+        self.detects_any_type = detects_any_type
+        self.max_support_vectors = max_support_vectors
+        self.window_size = window_size
+        self.dropout = dropout
+        self.descriptions = dict(descriptions or {})
+        self.memory_types = list(memory_types or [])
+        self.support_size = support_size
+        self.example_count = example_count
+        self.fit_settings = dict(fit_settings or {})
+        self.format_version = format_version
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in choices:
+                raise InputError(f"{name} is {getattr(self, name)!r}. Choose one of {', '.join(choices)}.")
+        if not 0 < transported_mass <= 1:
+            raise InputError(f"transported_mass is {transported_mass}. It must be above 0 and at most 1.")
+
+        super().__init__(**kwargs)
+        self.set_types(types or [])
+        self.auto_map = {
+            "AutoConfig": "configuration_manner.MannerConfig",
+            "AutoModel": _MODEL_CLASS,
+            "AutoModelForTokenClassification": _MODEL_CLASS,
+        }
+        self.custom_pipelines = _custom_pipelines()
+
+    def to_dict(self) -> dict[str, Any]:
+        # `pipeline()` puts classes into `custom_pipelines`, which JSON could not hold.
+        return {**super().to_dict(), "custom_pipelines": _custom_pipelines()}
+
+    def set_types(self, types: list[str]) -> None:
+        """Name the types, and with them the IOB2 tags of the logits."""
+        self.types = list(types)
+        self.id2label = dict(enumerate(["O", *(f"{prefix}-{name}" for name in types for prefix in "BI")]))
+        self.label2id = {tag: index for index, tag in self.id2label.items()}
+
+    def class_names(self, types: list[str]) -> list[str]:
+        """What the model keeps prototypes of. Class 0 always stands for what is not an entity."""
+        return (
+            ["O", *(f"{prefix}-{name}" for name in types for prefix in "BI")] if self.typing == "tag" else ["", *types]
+        )
+
+
+def _custom_pipelines() -> dict[str, Any]:
+    return {
+        task: {"impl": "pipeline_ner.FewShotNERPipeline", "pt": ["AutoModelForTokenClassification"]}
+        for task in ("token-classification", "ner")
+    }

@@ -1,0 +1,33 @@
+"""A type's name and description as a passage, so that they count as one more mention of it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import regex
+
+from .passages import IGNORED, Mention, Passage
+from .windows import Windower
+
+_PREFIX = "type :"
+_NAME_WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|[\p{L}\p{M}]+")
+_PLACEHOLDERS = frozenset(["type", "label", "class", "tag", "entity", "ent", "category"])
+
+
+def type_wording(name: str, description: str | None) -> str | None:
+    """What the encoder reads for a type, or None if that says nothing, as with `T1` or `LABEL_0`."""
+    words = [word.lower() for word in _NAME_WORD.findall(name)]
+    meaningful = any(word not in _PLACEHOLDERS and (len(word) > 2 or not word.isascii()) for word in words)
+    parts = [" ".join(words) if meaningful else "", (description or "").strip()]
+    return " : ".join(part for part in parts if part) or None
+
+
+def description_passages(windower: Windower, types: Sequence[str], descriptions: Mapping[str, str]) -> list[Passage]:
+    """A passage with one mention for each type whose name or description says something."""
+    wordings = {name: wording for name in types if (wording := type_wording(name, descriptions.get(name)))}
+    texts = windower([f"{_PREFIX} {wording}" for wording in wordings.values()])
+    skipped = len(_PREFIX.split())
+    return [
+        Passage(text.windows, np.full(len(text.words), IGNORED), [Mention(skipped, len(text.words), name)])
+        for name, text in zip(wordings, texts, strict=True)
+        if len(text.words) > skipped
+    ]

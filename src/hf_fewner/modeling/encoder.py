@@ -1,0 +1,59 @@
+"""Any BERT-like encoder, run on packed rows."""
+
+from collections.abc import Sequence
+
+import torch
+from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+
+from .errors import InputError
+from .packing import pack
+from .windows import Window, Windower
+
+_POSITIONS_FROM_ZERO = frozenset(["bert", "distilbert", "electra", "modernbert"])
+_POSITIONS_AFTER_PADDING = frozenset(["roberta", "xlm-roberta", "camembert"])
+
+
+def make_windower(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig) -> Windower:
+    """The windower for a model of ours, given its tokenizer and config."""
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise InputError(f"{type(tokenizer).__name__} gives no offsets. Use an encoder that has a tokenizer.json.")
+    # RoBERTa and its kin keep their first two positions for padding.
+    positions = getattr(config.encoder_config, "max_position_embeddings", 512) - 2
+    return Windower(
+        tokenizer.backend_tokenizer,
+        max_pieces=min(config.window_size, positions),
+        unknown_id=tokenizer.unk_token_id or 0,
+    )
+
+
+def packed_inputs(windows: Sequence[Window], config: PreTrainedConfig) -> dict[str, torch.Tensor]:
+    """The fields of `Packed` as tensors. An encoder that is not known to take packed rows gets padded ones."""
+    packed = pack(windows, pad_id=config.pad_token_id or 0, share_rows=can_pack(config))
+    return {name: torch.from_numpy(array) for name, array in packed._asdict().items()}
+
+
+def encode_packed(encoder: PreTrainedModel, input_ids: torch.Tensor, segment_ids: torch.Tensor) -> torch.Tensor:
+    """`[rows, length]` ids and segments to `[rows, length, hidden]`. No piece sees another segment."""
+    config = encoder.config
+    if not can_pack(config):
+        return encoder(input_ids=input_ids, attention_mask=(segment_ids > 0).long()).last_hidden_state
+
+    together = segment_ids[:, :, None] == segment_ids[:, None, :]  # [rows, length, length]
+    places = torch.arange(input_ids.shape[1], device=input_ids.device)
+    position_ids = (places - together.byte().argmax(dim=2)) * (segment_ids > 0)
+    if config.model_type in _POSITIONS_AFTER_PADDING:
+        position_ids = position_ids + config.pad_token_id + 1
+
+    def additive(visible: torch.Tensor) -> torch.Tensor:
+        # A boolean mask would be silently wrong under eager attention.
+        return torch.zeros_like(visible, dtype=encoder.dtype).masked_fill_(~visible, -torch.inf)[:, None]
+
+    mask: torch.Tensor | dict[str, torch.Tensor] = additive(together)
+    if config.model_type == "modernbert":
+        near = (places[:, None] - places).abs() <= config.local_attention // 2
+        mask = {"full_attention": additive(together), "sliding_attention": additive(together & near)}
+    return encoder(input_ids=input_ids, attention_mask=mask, position_ids=position_ids).last_hidden_state
+
+
+def can_pack(config: PreTrainedConfig) -> bool:
+    return config.model_type in _POSITIONS_FROM_ZERO | _POSITIONS_AFTER_PADDING

@@ -1,0 +1,232 @@
+"""MANNER (Fang et al., ACL 2023): spans from a BIOES head, types from prototypes, and a memory of source types."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import torch
+from torch import nn
+from torch.nn.functional import normalize
+from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers.dynamic_module_utils import get_relative_import_files
+from transformers.utils import ModelOutput
+
+from .configuration_manner import PUBLISHED_SETTINGS, MannerConfig
+from .encoder import encode_packed
+from .evidence import Evidence
+from .memory import Memory
+from .objective import episode_loss
+from .pieces import SPECIAL, piece_kinds, spread_over_pieces, word_starts
+from .prediction import IMPOSSIBLE, iob2_scores, pool, rival_similarity
+from .support import Support
+from .targets import DESCRIPTION, Targets
+
+if TYPE_CHECKING:
+    # Only files that this one imports are saved with a checkpoint.
+    from .pipeline_ner import FewShotNERPipeline  # noqa: F401
+
+_INFERENCE_HIDDEN_SIZE = 128
+
+
+@dataclass
+class MannerOutput(ModelOutput):
+    """`logits` is `[batch, pieces, tags]`. Episodes give `memory_writes` instead: class names with their vectors."""
+
+    loss: torch.Tensor | None = None
+    logits: torch.Tensor | None = None
+    memory_writes: list[tuple[str, torch.Tensor]] | None = None
+
+
+class MannerForFewShotNER(PreTrainedModel):
+    """A token classifier whose types come from examples. To try other prototypes, override `make_prototypes`."""
+
+    config: MannerConfig
+    config_class = MannerConfig
+    base_model_prefix = "manner"
+    supports_gradient_checkpointing = True
+    accepts_loss_kwargs = False
+    _supports_sdpa = True
+    _keep_in_fp32_modules_strict: ClassVar[list[str]] = ["span_head", "projection", "inference", "memory", "support"]
+    piece_kinds: torch.Tensor
+
+    def __init__(self, config: MannerConfig, encoder: PreTrainedModel | None = None) -> None:
+        super().__init__(config)
+        self.encoder = encoder or AutoModel.from_config(config.encoder_config)
+        if getattr(self.encoder, "pooler", None) is not None:
+            self.encoder.pooler = None
+        hidden, size = config.encoder_config.hidden_size, config.projection_size
+        self.dropout = nn.Dropout(config.dropout)
+        self.span_head = nn.Linear(hidden, 5)
+        self.projection = nn.Linear(hidden, size)
+        if config.inference_network:
+            self.inference = nn.Sequential(
+                nn.Linear(2 * size, _INFERENCE_HIDDEN_SIZE),
+                nn.ReLU(),
+                nn.Dropout(config.dropout),
+                nn.Linear(_INFERENCE_HIDDEN_SIZE, size),
+            )
+        self.memory = Memory(config)
+        self.support = Support(config)
+        self.register_buffer("piece_kinds", torch.zeros(config.encoder_config.vocab_size, dtype=torch.uint8))
+        self.post_init()
+
+    @classmethod
+    def from_encoder(
+        cls,
+        encoder: str | os.PathLike[str] | PreTrainedModel,
+        *,
+        tokenizer: PreTrainedTokenizerBase | None = None,
+        published: bool = False,
+        **settings: Any,
+    ) -> "MannerForFewShotNER":
+        """Put new heads on a pretrained encoder. `settings` are config values, over the paper's if `published`."""
+        if not isinstance(encoder, PreTrainedModel):
+            encoder = AutoModel.from_pretrained(encoder, dtype=torch.float32, trust_remote_code=False)
+        tokenizer = tokenizer or AutoTokenizer.from_pretrained(encoder.name_or_path, trust_remote_code=False)
+        encoder = encoder.base_model
+        model = cls(MannerConfig(encoder.config, **{**(PUBLISHED_SETTINGS if published else {}), **settings}), encoder)
+        model.piece_kinds = piece_kinds(tokenizer, len(model.piece_kinds))
+        return model.to(encoder.device).eval()
+
+    @torch.no_grad()
+    def _init_weights(self, module: nn.Module) -> None:
+        if isinstance(module, nn.Linear):
+            nn.init.zeros_(module.bias)
+            if module is self.projection and self.config.typing == "mention":
+                nn.init.orthogonal_(module.weight)  # keeps the encoder's cosines
+            else:
+                nn.init.normal_(module.weight, std=0.02)
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.encoder.get_input_embeddings()
+
+    def set_input_embeddings(self, value: nn.Module) -> None:
+        self.encoder.set_input_embeddings(value)
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        """Save the weights and config, with the code that runs them where hf_fewner is not installed."""
+        Path(save_directory).mkdir(parents=True, exist_ok=True)
+        for file in [__file__, *get_relative_import_files(__file__)]:
+            shutil.copyfile(file, Path(save_directory, Path(file).name))
+        super().save_pretrained(save_directory, *args, **kwargs)
+
+    def make_prototypes(self, evidence: Evidence, class_count: int) -> torch.Tensor:
+        """The mean of each class's prototype distribution (Equations 7 and 8). Every prototype is made here.
+
+        Args:
+            evidence: `vectors` `[rows, size]`, with their `classes` and `weights`, both `[rows]`.
+            class_count: The number of classes. Class 0 stands for what is not an entity.
+
+        Returns:
+            `[classes, size]`. A row of zeros marks a class that cannot be predicted.
+        """
+        means = evidence.means(class_count)
+        return self.blend(self.memory.recall(evidence, class_count), means) if self.config.memory_weight else means
+
+    def blend(self, recalled: torch.Tensor, means: torch.Tensor) -> torch.Tensor:
+        """Equation 8, on two `[classes, size]` tensors."""
+        if self.config.inference_network:
+            recalled = self.inference(torch.cat([recalled, means], dim=1))
+        return torch.lerp(means, recalled, self.config.memory_weight) * means.any(dim=1, keepdim=True)
+
+    def type_logits(
+        self, vectors: torch.Tensor, prototypes: torch.Tensor, negatives: torch.Tensor | None = None
+    ) -> torch.Tensor:
+        """`[units, size]` vectors against `[classes, size]` prototypes, as `[units, classes]` (Equation 10).
+
+        Given `[rows, size]` negatives, class 0 scores the nearest rival among them and the memory's types.
+        """
+        config, absent = self.config, ~prototypes.any(dim=1)
+        if config.typing != "mention":
+            absent[0] |= config.typing == "word"
+            return (vectors @ prototypes.T).masked_fill(absent, IMPOSSIBLE)
+        prototypes = normalize(prototypes[1:], dim=1)
+        logits = (config.cosine_scale * vectors @ prototypes.T).masked_fill(absent[1:], IMPOSSIBLE)
+        rejected = logits.new_full((len(logits),), IMPOSSIBLE)
+        if config.rejection and negatives is not None:
+            rejected = config.cosine_scale * rival_similarity(self, vectors, prototypes, negatives)
+        return torch.cat([rejected[:, None], logits], dim=1)
+
+    def read_words(
+        self, input_ids: torch.Tensor, segment_ids: torch.Tensor, word_index: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Packed rows to each word's span logits, `[words, 5]`, and typing vector, `[words, size]`."""
+        return self._heads(encode_packed(self.encoder, input_ids, segment_ids).flatten(0, 1)[word_index])
+
+    def unit_evidence(self, word_vectors: torch.Tensor, targets: Targets) -> Evidence:
+        """The vector and class of each unit, from `[words, size]` vectors."""
+        return Evidence.of(pool(self.config, word_vectors, *targets["units"].T), targets["classes"])
+
+    def forward(
+        self,
+        input_ids: torch.Tensor,
+        attention_mask: torch.Tensor | None = None,
+        labels: torch.Tensor | None = None,
+        token_type_ids: torch.Tensor | None = None,
+        segment_ids: torch.Tensor | None = None,
+        word_index: torch.Tensor | None = None,
+        episodes: list[Targets] | None = None,
+        return_dict: bool | None = None,
+    ) -> MannerOutput | tuple[Any, ...]:
+        """Tag pieces as a stock token classifier does, or score a batch of episodes.
+
+        Args:
+            input_ids: `[batch, pieces]`.
+            attention_mask: `[batch, pieces]`.
+            labels: `[batch, pieces]`, ids of `config.id2label`, with -100 ignored.
+            token_type_ids: Accepted because tokenizers return it. A text is always one segment.
+            segment_ids: `[batch, pieces]`, for episodes, whose sentences are packed.
+            word_index: `[words]`, for episodes: each word's place in the flattened rows.
+            episodes: The targets of each episode, whose words follow one another.
+        """
+        if episodes is None:
+            output = self._tag_pieces(input_ids, attention_mask, labels)
+        elif segment_ids is None or word_index is None:
+            raise ValueError("episodes need segment_ids and word_index")
+        else:
+            output = self._score_episodes(*self.read_words(input_ids, segment_ids, word_index), episodes)
+        return output.to_tuple() if return_dict is False else output
+
+    def full_precision(self) -> torch.autocast:
+        """A context without autocast: only the encoder may compute in 16 bits."""
+        return torch.autocast(self.device.type, enabled=False)
+
+    def _heads(self, hidden: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        with self.full_precision():
+            hidden = self.dropout(hidden.to(self.span_head.weight.dtype))
+            return self.span_head(hidden).float(), self.projection(hidden).float()
+
+    def _score_episodes(
+        self, span_logits: torch.Tensor, vectors: torch.Tensor, episodes: list[Targets]
+    ) -> MannerOutput:
+        lengths = [len(targets["positions"]) for targets in episodes]
+        losses, writes = [], []
+        with self.full_precision():
+            for targets, logits, words in zip(
+                episodes, span_logits.split(lengths), vectors.split(lengths), strict=True
+            ):
+                units = self.unit_evidence(words, targets)
+                losses.append(episode_loss(self, logits, units, targets))
+                seen = units.select(targets["roles"] != DESCRIPTION)
+                seen_vectors, seen_classes = seen.vectors.detach().cpu(), seen.classes.cpu()
+                names = targets["class_names"]
+                writes += [
+                    (names[index], seen_vectors[seen_classes == index]) for index in seen_classes.unique().tolist()
+                ]
+        return MannerOutput(loss=torch.stack(losses).mean(), memory_writes=writes)
+
+    def _tag_pieces(
+        self, input_ids: torch.Tensor, attention_mask: torch.Tensor | None, labels: torch.Tensor | None
+    ) -> MannerOutput:
+        hidden = self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+        kinds = self.piece_kinds[input_ids]
+        if attention_mask is not None:
+            kinds = kinds.masked_fill(attention_mask == 0, SPECIAL)
+        starts = word_starts(kinds)
+        with self.full_precision():
+            scores = iob2_scores(self, *self._heads(hidden[starts]), starts.sum(dim=1).tolist())
+            logits = spread_over_pieces(scores, kinds, IMPOSSIBLE)
+            loss = None if labels is None else nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten())
+        return MannerOutput(loss=loss, logits=logits)

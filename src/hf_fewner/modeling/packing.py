@@ -1,0 +1,64 @@
+"""Windows laid end to end in rows, so that little of a batch is padding."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from .windows import Window
+
+Item = TypeVar("Item")
+
+_SHORTEST_ROW = 128
+
+
+class Packed(NamedTuple):
+    """A batch of windows.
+
+    Attributes:
+        input_ids: `[rows, length]`.
+        segment_ids: `[rows, length]`, each piece's window counted from 1, and 0 for padding.
+        word_index: `[words]`, each word's place in the flattened rows, in the windows' order.
+    """
+
+    input_ids: np.ndarray
+    segment_ids: np.ndarray
+    word_index: np.ndarray
+
+
+def pack(windows: Sequence[Window], *, pad_id: int, share_rows: bool = True) -> Packed:
+    """Place each window, longest first, in the emptiest row. Without `share_rows` this is plain padding."""
+    sizes = [len(window.piece_ids) for window in windows]
+    rows = max(1, sum(sizes) // max(_SHORTEST_ROW, *sizes)) if share_rows else len(windows)
+    filled = np.zeros(rows, dtype=np.int64)
+    places = {}
+    for index in sorted(range(len(windows)), key=lambda index: -sizes[index]):
+        row = int(filled.argmin())
+        places[index] = (row, int(filled[row]))
+        filled[row] += sizes[index]
+
+    length = int(filled.max())
+    input_ids = np.full((rows, length), pad_id, dtype=np.int64)
+    segment_ids = np.zeros((rows, length), dtype=np.int64)
+    word_index = []
+    for index, window in enumerate(windows):
+        row, start = places[index]
+        input_ids[row, start : start + sizes[index]] = window.piece_ids
+        segment_ids[row, start : start + sizes[index]] = index + 1
+        word_index.append(row * length + start + window.word_pieces)
+    return Packed(input_ids, segment_ids, np.concatenate(word_index))
+
+
+def batches(items: Iterable[Item], size_of: Callable[[Item], int], budget: int) -> Iterator[list[Item]]:
+    """Runs of consecutive items whose sizes add up to at most `budget`. A larger item goes alone."""
+    batch: list[Item] = []
+    used = 0
+    for item in items:
+        size = size_of(item)
+        if batch and used + size > budget:
+            yield batch
+            batch, used = [], 0
+        batch.append(item)
+        used += size
+    if batch:
+        yield batch

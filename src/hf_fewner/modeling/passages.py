@@ -1,0 +1,105 @@
+"""Examples as the model learns from them: windows, with the labels moved from characters to words."""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .decoding import BEGIN, END, INSIDE, OUTSIDE, SINGLE
+from .example import Entity, Example, without_overlaps
+from .windows import Window, WindowedText, Windower
+
+IGNORED = -100
+
+
+class Mention(NamedTuple):
+    """A span of words. `label` is None for a span that is known not to be an entity."""
+
+    start: int
+    end: int
+    label: str | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Passage:
+    """A short example, or a part of a long one that cuts no entity.
+
+    Attributes:
+        positions: `[words]`, BIOES tags, and `IGNORED` where the tag is unknown.
+        example_hash: Identifies the example without holding its text.
+    """
+
+    windows: list[Window]
+    positions: np.ndarray
+    mentions: list[Mention]
+    example_hash: int = 0
+
+    @property
+    def pieces(self) -> int:
+        return sum(len(window.piece_ids) for window in self.windows)
+
+
+def make_passages(windower: Windower, examples: Sequence[Example], types: Collection[str]) -> list[Passage]:
+    """Window the examples. An entity is widened to whole words, and the longest of overlapping ones is kept.
+
+    Text outside the entities is unknown if one of `types` was not looked for in it.
+    """
+    texts = windower([example.text for example in examples], [example.word_offsets for example in examples])
+    return [part for example, text in zip(examples, texts, strict=True) for part in _parts(example, text, types)]
+
+
+def describe_losses(windower: Windower, examples: Sequence[Example]) -> list[str]:
+    """A sentence for each kind of entity that `make_passages` cannot take as it is."""
+    texts = windower([example.text for example in examples], [example.word_offsets for example in examples])
+    widened, dropped = [], []
+    for example, text in zip(examples, texts, strict=True):
+        starts, ends = set(text.words[:, 0].tolist()), set(text.words[:, 1].tolist())
+        widened += [example.origin for start, end, _ in example.entities if start not in starts or end not in ends]
+        dropped += [example.origin] * (len(example.entities) - len(_word_entities(example, text.words)))
+    kinds = (
+        (widened, "Entities that start or end inside a word, and are learned as whole words"),
+        (dropped, "Entities left out because they overlap a longer one or hold no word"),
+    )
+    return [
+        f"{what}: {len(found)}" + (f", first at {found[0]}." if found[0] else ".") for found, what in kinds if found
+    ]
+
+
+def hash_example(example: Example) -> int:
+    """A signed 64-bit digest of an example's text and labels."""
+    content = json.dumps([example.text, example.entities, example.unknown, example.partial, example.annotated_types])
+    return int.from_bytes(hashlib.sha256(content.encode()).digest()[:8], "big", signed=True)
+
+
+def _touched_words(words: np.ndarray, start: int, end: int) -> tuple[int, int]:
+    return int(words[:, 1].searchsorted(start, side="right")), int(words[:, 0].searchsorted(end))
+
+
+def _word_entities(example: Example, words: np.ndarray) -> tuple[Entity, ...]:
+    entities = (Entity(*_touched_words(words, start, end), label) for start, end, label in example.entities)
+    return without_overlaps(tuple(entity for entity in entities if entity.start < entity.end))
+
+
+def _parts(example: Example, text: WindowedText, types: Collection[str]) -> Iterator[Passage]:
+    entities = _word_entities(example, text.words)
+    complete = example.annotated_types is None or set(types) <= set(example.annotated_types)
+    positions = np.full(len(text.words), OUTSIDE if complete and not example.partial else IGNORED)
+    for start, end in example.unknown:
+        positions[slice(*_touched_words(text.words, start, end))] = IGNORED
+    for start, end, _ in entities:
+        positions[start:end] = [SINGLE] if end - start == 1 else [BEGIN, *[INSIDE] * (end - start - 2), END]
+
+    example_hash = hash_example(example)
+    windows, first, last = [], 0, 0
+    for window in text.windows:
+        windows.append(window)
+        last += len(window.word_pieces)
+        if positions[last - 1] not in (BEGIN, INSIDE):
+            mentions = [
+                Mention(start - first, end - first, label) for start, end, label in entities if first <= start < last
+            ]
+            yield Passage(windows, positions[first:last], mentions, example_hash)
+            windows, first = [], last

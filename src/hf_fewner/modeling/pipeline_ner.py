@@ -1,0 +1,169 @@
+"""The pipeline that a saved model brings along: raw text in, entities out."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any
+
+from transformers import Pipeline
+
+from .descriptions import type_wording
+from .encoder import make_windower
+from .errors import InputError, InputWarning
+from .example import Entity, Example, Span
+from .folders import replacing
+from .markup import parse_markup
+from .packing import batches
+from .passages import describe_losses, make_passages
+from .tagging import declare_types, store, tag
+from .windows import WindowedText
+
+_CHARACTERS_AT_ONCE = 100_000
+
+Entities = list[dict[str, Any]]
+
+
+class FewShotNERPipeline(Pipeline):
+    """Finds entities in text of any length, and learns from further examples at once."""
+
+    _load_tokenizer = True
+    _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.model.eval()
+        self._windower = make_windower(self.tokenizer, self.model.config)
+
+    @property
+    def types(self) -> list[str]:
+        """The entity types that the model finds."""
+        return list(self.model.config.types)
+
+    def __call__(
+        self, inputs: Any, *, batch_size: int | None = None, num_workers: int | None = None, **options: Any
+    ) -> Any:
+        """Tag a text, a list of texts, or lazily any other iterable of them.
+
+        An entity is `{"entity_group", "score", "word", "start", "end"}`, where `word` is `text[start:end]`.
+        `ignore_labels`, `is_split_into_words` and `delimiter` work as in the stock pipeline. `aggregation_strategy`,
+        `stride`, `batch_size` and `num_workers` are accepted and change nothing: entities are always whole.
+        """
+        reading, _, writing = self._sanitize_parameters(**options)
+        reading, writing = {**self._preprocess_params, **reading}, {**self._postprocess_params, **writing}
+        one_split_text = reading.get("is_split_into_words") and isinstance(inputs, list) and _all_strings(inputs)
+        if isinstance(inputs, str) or one_split_text:
+            return next(self._stream([inputs], reading, writing))
+        if isinstance(inputs, Mapping | bytes) or not isinstance(inputs, Iterable):
+            raise InputError(f"expected a text or a list of texts, and got {type(inputs).__name__}.")
+        results = self._stream(inputs, reading, writing)
+        return list(results) if isinstance(inputs, list | tuple) else results
+
+    def add_examples(
+        self, examples: Iterable[str | Mapping[str, Any] | Example] = (), *, describe: Mapping[str, str] | None = None
+    ) -> None:
+        """Learn from inline markup or native records in one forward pass, without gradients.
+
+        `describe` maps a type's name to its description, which may be empty, and declares the type if it is new.
+        """
+        if isinstance(examples, str | Mapping):
+            examples = [examples]
+        # The model splits raw text in its own way, so it learns from that splitting too.
+        parsed = list(dict.fromkeys(replace(_as_example(item), word_offsets=None) for item in examples))
+        labelled = sorted({entity.label for example in parsed for entity in example.entities})
+        check_described(self.model.config, labelled, describe or {})
+        for loss in describe_losses(self._windower, parsed):
+            warnings.warn(loss, InputWarning, stacklevel=2)
+        self.model.eval()
+        declare_types(self.model, self._windower, [name for name in labelled if name not in self.types], describe or {})
+        store(self.model, make_passages(self._windower, parsed, self.types))
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
+        """Write the model folder whole or not at all. A folder that holds anything but a model is refused."""
+        with replacing(save_directory) as folder:
+            self.model.save_pretrained(folder, **kwargs)
+            self.tokenizer.save_pretrained(folder)
+
+    def _sanitize_parameters(
+        self,
+        ignore_labels: Sequence[str] | None = None,
+        is_split_into_words: bool | None = None,
+        delimiter: str | None = None,
+        aggregation_strategy: Any = None,
+        stride: int | None = None,
+    ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        reading = {"is_split_into_words": is_split_into_words, "delimiter": delimiter}
+        writing = {} if ignore_labels is None else {"ignore_labels": ignore_labels}
+        return {key: value for key, value in reading.items() if value is not None}, {}, writing
+
+    def preprocess(
+        self, input_: list[Any], is_split_into_words: bool = False, delimiter: str = " "
+    ) -> tuple[list[str], list[WindowedText]]:
+        if not is_split_into_words:
+            return input_, self._windower(input_)
+        texts = [delimiter.join(words) for words in input_]
+        return texts, self._windower(texts, [_offsets(words, delimiter) for words in input_])
+
+    def _forward(
+        self, input_tensors: tuple[list[str], list[WindowedText]]
+    ) -> tuple[list[str], list[list[tuple[Entity, float]]]]:
+        texts, windowed = input_tensors
+        return texts, tag(self.model, windowed)
+
+    def postprocess(
+        self, model_outputs: tuple[list[str], list[list[tuple[Entity, float]]]], ignore_labels: Sequence[str] = ()
+    ) -> list[Entities]:
+        return [
+            [
+                {"entity_group": label, "score": score, "word": text[start:end], "start": start, "end": end}
+                for (start, end, label), score in found
+                if label not in ignore_labels
+            ]
+            for text, found in zip(*model_outputs, strict=True)
+        ]
+
+    def _stream(self, inputs: Iterable[Any], reading: dict[str, Any], writing: dict[str, Any]) -> Iterator[Entities]:
+        def size_of(item: Any) -> int:
+            if reading.get("is_split_into_words"):
+                if not isinstance(item, list | tuple) or not _all_strings(item):
+                    raise InputError("with is_split_into_words, each text must be a list of strings.")
+                return 1 + sum(map(len, item))
+            if not isinstance(item, str):
+                raise InputError(f"each text must be a string, and one is {type(item).__name__}.")
+            return 1 + len(item)
+
+        for batch in batches(inputs, size_of, _CHARACTERS_AT_ONCE):
+            with self.device_placement():
+                found = self._forward(self.preprocess(batch, **reading))
+            yield from self.postprocess(found, **writing)
+
+
+def check_described(config: Any, labelled: Sequence[str], descriptions: Mapping[str, str]) -> None:
+    """Refuse a new type without examples that the model could never find."""
+    for name, description in descriptions.items():
+        if name in labelled or name in config.types:
+            continue
+        if not config.description_weight or config.typing != "mention":
+            raise InputError(f"this base was not trained to read descriptions, so {name!r} needs a labelled example.")
+        if type_wording(name, description) is None:
+            raise InputError(f"the name {name!r} says nothing of its type. Add a description or a labelled example.")
+
+
+def _as_example(item: str | Mapping[str, Any] | Example) -> Example:
+    if isinstance(item, str):
+        return parse_markup(item)
+    if isinstance(item, Mapping):
+        return Example.from_record(item)
+    if not isinstance(item, Example):
+        raise InputError(f"an example must be inline markup or a record, and one is {type(item).__name__}.")
+    return item
+
+
+def _all_strings(items: Sequence[Any]) -> bool:
+    return all(isinstance(item, str) for item in items)
+
+
+def _offsets(words: Sequence[str], delimiter: str) -> list[Span]:
+    starts = accumulate((len(word) + len(delimiter) for word in words), initial=0)
+    return [(start, start + len(word)) for start, word in zip(starts, words, strict=False) if word]

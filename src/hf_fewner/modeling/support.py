@@ -1,0 +1,101 @@
+"""What a model keeps of its examples: vectors and hashes, never text."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import nn
+
+from .configuration_manner import MannerConfig
+from .evidence import Evidence
+
+
+class Support(nn.Module):
+    """The state that prototypes are computed from. Its sizes are mirrored in the config, for loading.
+
+    Attributes:
+        vectors: `[rows, size]`, at most `config.max_support_vectors` of a class.
+        classes: `[rows]`. Class 0 holds what is known not to be an entity.
+        hashes: `[rows]`, the example that each row came from.
+        example_hashes: `[examples]`, every example added.
+        overflow_sums: `[classes, size]`, the sum of a class's further vectors.
+        overflow_counts: `[classes]`, their number.
+        described: `[classes, size]`, the encoded name and description, or zeros.
+        prototypes: `[classes, size]`, kept so that predicting needs neither POT nor a subclass's code.
+    """
+
+    vectors: torch.Tensor
+    classes: torch.Tensor
+    hashes: torch.Tensor
+    example_hashes: torch.Tensor
+    overflow_sums: torch.Tensor
+    overflow_counts: torch.Tensor
+    described: torch.Tensor
+    prototypes: torch.Tensor
+
+    def __init__(self, config: MannerConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.allocate()
+
+    def allocate(self, device: torch.device | None = None) -> None:
+        """Make zeroed buffers of the sizes in the config."""
+        config = self.config
+        rows, classes, size = config.support_size, len(config.class_names(config.types)), config.projection_size
+        integers = {"classes": rows, "hashes": rows, "example_hashes": config.example_count, "overflow_counts": classes}
+        for name, length in integers.items():
+            self.register_buffer(name, torch.zeros(length, dtype=torch.long, device=device))
+        for name, length in {
+            "vectors": rows,
+            "overflow_sums": classes,
+            "described": classes,
+            "prototypes": classes,
+        }.items():
+            self.register_buffer(name, torch.zeros(length, size, dtype=torch.float32, device=device))
+
+    def clear(self) -> None:
+        """Forget all types and examples."""
+        self.config.set_types([])
+        self.config.descriptions = {}
+        self.config.support_size = self.config.example_count = 0
+        self.allocate(self.vectors.device)
+
+    def declare(self, types: Sequence[str]) -> None:
+        """Make room for the types that are new. Known ones keep their places."""
+        config = self.config
+        config.set_types(list(dict.fromkeys([*config.types, *types])))
+        added = len(config.class_names(config.types)) - len(self.prototypes)
+        for name in ("overflow_sums", "overflow_counts", "described", "prototypes"):
+            buffer = getattr(self, name)
+            setattr(self, name, torch.cat([buffer, buffer.new_zeros(added, *buffer.shape[1:])]))
+
+    def add(self, vectors: torch.Tensor, classes: torch.Tensor, hashes: torch.Tensor) -> None:
+        """Store `[rows, size]` vectors with their `[rows]` classes and example hashes."""
+        members = nn.functional.one_hot(classes, len(self.prototypes))  # [rows, classes]
+        rank = (members.cumsum(dim=0) + self.classes.bincount(minlength=len(self.prototypes))) * members
+        kept = rank.sum(dim=1) <= self.config.max_support_vectors
+        self.vectors = torch.cat([self.vectors, vectors[kept]])
+        self.classes = torch.cat([self.classes, classes[kept]])
+        self.hashes = torch.cat([self.hashes, hashes[kept]])
+        self.overflow_sums = self.overflow_sums + members[~kept].T.float() @ vectors[~kept]
+        self.overflow_counts = self.overflow_counts + members[~kept].sum(dim=0)
+        self.config.support_size = len(self.vectors)
+
+    def record(self, example_hashes: Sequence[int]) -> None:
+        """Note that these examples were added, also those that gave no vector."""
+        self.example_hashes = torch.cat([self.example_hashes, self.example_hashes.new_tensor(example_hashes)])
+        self.config.example_count = len(self.example_hashes)
+
+    def mentions(self) -> Evidence:
+        """The stored vectors, and a weighted mean for each class's overflow."""
+        classes = self.overflow_counts.nonzero()[:, 0]
+        counts = self.overflow_counts[classes].float()
+        overflow = Evidence(self.overflow_sums[classes].float() / counts[:, None], classes, counts)
+        return Evidence.join([Evidence.of(self.vectors.float(), self.classes), overflow])
+
+    def descriptions(self) -> Evidence:
+        classes = self.described.any(dim=1).nonzero()[:, 0]
+        return Evidence.of(self.described[classes].float(), classes, self.config.description_weight)
+
+    def negatives(self) -> torch.Tensor:
+        """`[rows, size]`: spans known not to be entities."""
+        return self.vectors[self.classes == 0].float()

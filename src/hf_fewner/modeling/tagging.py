@@ -1,0 +1,113 @@
+"""A model at work without gradients: reading texts, tagging them, and taking in examples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+
+from .decoding import OUTSIDE
+from .descriptions import description_passages
+from .encoder import packed_inputs
+from .evidence import Evidence
+from .example import Entity
+from .packing import batches
+from .passages import Mention, Passage
+from .prediction import find_entities, find_spans
+from .targets import Targets, make_targets, to_device
+from .windows import Window, WindowedText, Windower
+
+if TYPE_CHECKING:
+    from .modeling_manner import MannerForFewShotNER
+
+_PIECES_AT_ONCE = {"cpu": 2048}
+_PIECES_AT_ONCE_ON_AN_ACCELERATOR = 16384
+
+
+def piece_budget(device: torch.device) -> int:
+    """How many pieces to encode in one call without gradients."""
+    return _PIECES_AT_ONCE.get(device.type, _PIECES_AT_ONCE_ON_AN_ACCELERATOR)
+
+
+def read_windows(model: "MannerForFewShotNER", windows: Sequence[Window]) -> tuple[torch.Tensor, torch.Tensor]:
+    """The span logits `[words, 5]` and typing vectors `[words, size]` of the windows' words."""
+    logits = [torch.zeros(0, 5, device=model.device)]
+    vectors = [torch.zeros(0, model.config.projection_size, device=model.device)]
+    for batch in batches(windows, lambda window: len(window.piece_ids), piece_budget(model.device)):
+        inputs = packed_inputs(batch, model.config.encoder_config)
+        batch_logits, batch_vectors = model.read_words(**{key: value.to(model.device) for key, value in inputs.items()})
+        logits.append(batch_logits)
+        vectors.append(batch_vectors)
+    return torch.cat(logits), torch.cat(vectors)
+
+
+def read_passages(model: "MannerForFewShotNER", passages: Sequence[Passage]) -> tuple[torch.Tensor, Evidence, Targets]:
+    """The passages' span logits `[words, 5]`, the evidence of their units, and their targets."""
+    logits, vectors = read_windows(model, [window for passage in passages for window in passage.windows])
+    targets = to_device(make_targets(model.config, model.config.types, passages), model.device)
+    with model.full_precision():
+        return logits, model.unit_evidence(vectors, targets), targets
+
+
+@torch.no_grad()
+def tag(model: "MannerForFewShotNER", texts: Sequence[WindowedText]) -> list[list[tuple[Entity, float]]]:
+    """The entities of each text, with their probabilities."""
+    lengths = [len(text.words) for text in texts]
+    logits, vectors = read_windows(model, [window for text in texts for window in text.windows])
+    with model.full_precision():
+        spans = find_entities(model, logits, vectors, lengths)
+    words = np.concatenate([np.zeros((0, 2), dtype=np.int64), *(text.words for text in texts)])
+    owners = np.searchsorted(np.cumsum(lengths), spans.starts, side="right")
+    columns = (owners, words[spans.starts, 0], words[spans.ends - 1, 1], spans.classes, spans.scores)
+    found: list[list[tuple[Entity, float]]] = [[] for _ in texts]
+    for owner, start, end, type_id, score in zip(*(column.tolist() for column in columns), strict=True):
+        found[owner].append((Entity(start, end, model.config.types[type_id]), score))
+    return found
+
+
+def with_negatives(passages: Sequence[Passage], span_logits: torch.Tensor) -> list[Passage]:
+    """The passages, plus the spans that `[words, 5]` logits find where their labels say that there is no entity."""
+    lengths = [len(passage.positions) for passage in passages]
+    firsts = np.cumsum([0, *lengths])
+    spans = find_spans(span_logits, lengths)
+    mentions = [list(passage.mentions) for passage in passages]
+    for start, end in zip(spans.starts.tolist(), spans.ends.tolist(), strict=True):
+        index = int(firsts.searchsorted(start, side="right")) - 1
+        mention = Mention(start - int(firsts[index]), end - int(firsts[index]), None)
+        if (passages[index].positions[mention.start : mention.end] == OUTSIDE).all() and mention not in mentions[index]:
+            mentions[index].append(mention)
+    return [replace(passage, mentions=found) for passage, found in zip(passages, mentions, strict=True)]
+
+
+@torch.no_grad()
+def declare_types(
+    model: "MannerForFewShotNER", windower: Windower, types: Sequence[str], descriptions: Mapping[str, str]
+) -> None:
+    """Add the types that are new, and encode the names and descriptions of all that are given."""
+    config = model.config
+    model.support.declare([*types, *descriptions])
+    config.descriptions = {**config.descriptions, **{name: text for name, text in descriptions.items() if text}}
+    if config.description_weight and config.typing == "mention":
+        passages = description_passages(windower, list(dict.fromkeys([*types, *descriptions])), config.descriptions)
+        _, units, _ = read_passages(model, passages)
+        model.support.described = model.support.described.index_copy(0, units.classes, units.vectors)
+
+
+@torch.no_grad()
+def store(model: "MannerForFewShotNER", passages: Sequence[Passage]) -> None:
+    """Add passages of declared types to the support and renew the prototypes. An example counts only once."""
+    support = model.support
+    known = set(support.example_hashes.tolist())
+    passages = [passage for passage in passages if passage.example_hash not in known]
+    for batch in batches(passages, lambda passage: passage.pieces, piece_budget(model.device)):
+        logits, vectors = read_windows(model, [window for passage in batch for window in passage.windows])
+        targets = to_device(make_targets(model.config, model.config.types, with_negatives(batch, logits)), model.device)
+        hashes = torch.tensor([passage.example_hash for passage in batch], device=model.device)
+        with model.full_precision():
+            units = model.unit_evidence(vectors, targets)
+            support.add(units.vectors, units.classes, hashes[targets["passages"]])
+    support.record(list(dict.fromkeys(passage.example_hash for passage in passages)))
+    with model.full_precision():
+        evidence = Evidence.join([support.mentions(), support.descriptions()])
+        support.prototypes = model.make_prototypes(evidence, len(support.prototypes))

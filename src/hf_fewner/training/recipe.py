@@ -1,0 +1,35 @@
+"""How `fit` trains, given the base and the amount of data. The values were chosen on dev data."""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..modeling.example import Example
+from .adaptation import Adaptation
+
+_FROM_AN_ENCODER = Adaptation(learning_rate=1e-4, head_learning_rate=1e-3, batch_pieces=384, decay=True)
+_FROM_A_TRAINED_MODEL = replace(_FROM_AN_ENCODER, tuned_layers=4, dropout=False)
+
+_LOWER_CASE_SHARE = 0.25
+_MIN_LOWER_CASE = 5
+
+
+def choose_adaptation(pieces: int, *, trained: bool, steps: int | None = None) -> Adaptation:
+    """The settings for examples of this many pieces. Steps grow with their root, so more data gets fewer passes."""
+    settings = _FROM_A_TRAINED_MODEL if trained else _FROM_AN_ENCODER
+    if steps is None:
+        steps = max(30, round((1.5 if trained else 2.5) * math.sqrt(pieces)))
+    return replace(settings, steps=steps)
+
+
+def lower_case_copies(examples: Sequence[Example], seed: int) -> list[Example]:
+    """Some of the examples in lower case, so that the model does not rely on capitals alone."""
+    cased = [example for example in examples if example.text != example.text.lower()]
+    count = min(len(cased), max(_MIN_LOWER_CASE, round(_LOWER_CASE_SHARE * len(cased))))
+    return [lower_cased(example) for example in random.Random(seed).sample(cased, count)]
+
+
+def lower_cased(example: Example) -> Example:
+    # "İ" lowers to two characters, which would shift the offsets.
+    return replace(example, text="".join(character.lower()[0] for character in example.text))
