@@ -13,7 +13,7 @@ LabelledFile = Annotated[
     str, typer.Argument(metavar="FILE", help="Labelled examples, or - for standard input.", show_default=False)
 ]
 LabelledFiles = Annotated[
-    list[str], typer.Argument(metavar="FILE...", help="Labelled examples, or - for standard input.", show_default=False)
+    list[str], typer.Argument(metavar="FILE", help="Labelled examples, or - for standard input.", show_default=False)
 ]
 
 FromFormat = Annotated[

@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
-from hf_fewner.data import WRITE_FORMATS, Prediction, write_examples
+from hf_fewner.data import Prediction, write_examples
 from hf_fewner.data.texts import open_texts
+from hf_fewner.data.writing import output_format
 from hf_fewner.evaluation.scores import at_least
 from hf_fewner.modeling.errors import InputError
 from hf_fewner.modeling.example import Example
@@ -21,7 +22,7 @@ from .tagging import load_tagger, tag_examples, with_progress
 
 Files = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[FILE...]", help="Plain text, JSONL or labelled files; - for standard input."),
+    typer.Argument(metavar="FILE", help="Plain text, JSONL or labelled files; - for standard input."),
 ]
 Texts = Annotated[list[str] | None, typer.Option("--text", metavar="TEXT", help="Tag this text. May be repeated.")]
 
@@ -45,8 +46,7 @@ def predict(
         raise InputError('there is no text to tag. Pass a file, or --text "...", or pipe text in.')
     sources = files or ([] if texts else ["-"])
     check_output(output, sources)
-    if to_format is not None and to_format not in WRITE_FORMATS:
-        raise InputError(f"--to {to_format} cannot be written. Choose from {', '.join(WRITE_FORMATS)}.")
+    output_format(output, to_format)  # refuses what cannot be written
     given = [Example(text, origin="--text") for text in texts or ()]
     examples, total = open_texts(sources, format=from_format, encoding=encoding, text_column=text_column)
 

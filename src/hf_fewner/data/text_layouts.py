@@ -13,8 +13,6 @@ from hf_fewner.modeling.markup import parse_markup
 
 from .streams import TextStream
 
-NO_TABLES = 'tables of raw text cannot be tagged. Save the texts one a line, or as JSONL records like {"text": "..."}.'
-
 _LINES_SEEN = 2000
 _JSON = re.compile(r'\s*(?:\[\s*)?(?:\{\s*"(?:[^"\\]|\\.)*+"\s*:|\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*[{\[])')
 _TAG = re.compile(r"O|\?|[BIESLUM]-\S.*")
@@ -23,18 +21,20 @@ _HEADER = re.compile(r'(?:"?\w[\w .#()/-]{0,40}"?)?(?:([,;\t|])"?\w[\w .#()/-]{0
 _EXPORT_FIELDS = {"tokens", "tokenized_text", "words", "data", "annotations", "completions"}
 
 
-def recognise_layout(stream: TextStream, text_column: str | None) -> Literal["text", "jsonl", "labelled", "table"]:
+def recognise_layout(
+    stream: TextStream, text_column: str | None, *, is_json: bool = False
+) -> Literal["text", "jsonl", "labelled", "table"]:
     """What the start of a stream looks like. `labelled` and `table` are for the readers of labelled files to settle."""
     suffix = PurePath(stream.name.lower().removesuffix(".gz")).suffix
     head = "".join(stream.head)
     lines = [line.rstrip("\r\n") for line in stream.head[:_LINES_SEEN] if line.strip()]
     if not lines:
         return "text"
-    if suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(head):
+    if is_json or suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(head):
         return "labelled" if _is_export(head, text_column) else "jsonl"
     if suffix in (".csv", ".tsv") or _has_header(lines):
         return "table"
-    if suffix in (".conll", ".conllu", ".iob", ".bio", ".ann") or _has_tags(lines) or _has_markup(lines):
+    if suffix in (".conll", ".conllu", ".iob", ".bio") or _has_tags(lines) or _has_markup(lines):
         return "labelled"
     return "text"
 

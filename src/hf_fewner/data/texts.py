@@ -5,7 +5,7 @@ import math
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import replace
 from io import BufferedReader
 from itertools import chain, islice
@@ -15,13 +15,20 @@ from typing import Any
 from hf_fewner.modeling.errors import InputError, InputWarning
 from hf_fewner.modeling.example import Example
 
+from .containers import read_binary
+from .context import Reading
+from .detection import read_text
 from .json_values import json_values
-from .reading import READ_FORMATS, read_examples
+from .reading import read_examples
 from .streams import TextStream
-from .text_layouts import NO_TABLES, recognise_layout
+from .text_layouts import recognise_layout
 
 _CHECKED_AHEAD = 10_000  # records of each file; a huge file must not delay its first result by a whole pass
 _TABLES = ("csv", "xlsx", "parquet")
+_NO_TABLES = (
+    'tables of raw text cannot be tagged. Save the texts as JSONL records like {"text": "..."}, '
+    "or one a line. If this file is a text a line, pass --from text."
+)
 
 
 def open_texts(sources: Sequence[str], **how: Any) -> tuple[Iterator[Example], int | None]:
@@ -52,28 +59,32 @@ def read_texts(
     source: str, *, format: str | None = None, encoding: str = "utf-8", text_column: str | None = None
 ) -> Iterator[Example]:
     """Stream a source's texts as examples without labels. A blank line is an empty text, so that lines keep pairing."""
-    if format not in (None, "text", *READ_FORMATS, *_TABLES):
-        raise InputError(f"--from {format} is no format. Choose from text, {', '.join(READ_FORMATS)}.")
+    how: dict[str, Any] = {"format": format, "encoding": encoding, "text_column": text_column}
     path = Path(source)
-    layout = format
-    if format in (None, "text", "jsonl") and (source == "-" or (path.exists() and not path.is_dir())):
-        with ExitStack() as stack:
-            binary = _unzipped(sys.stdin.buffer if source == "-" else stack.enter_context(path.open("rb")))
-            if binary.peek(4)[:4] in (b"PK\3\4", b"PAR1"):
-                layout = "table"
+    name = "<stdin>" if source == "-" else source
+    is_stream = source == "-" or (path.exists() and not path.is_dir() and path.suffix != ".ann")
+    if format not in (None, "text", "jsonl") or not is_stream:
+        yield from _unlabelled(read_examples(source, **how), name, "table" if format in _TABLES else None)
+        return
+    with nullcontext(sys.stdin.buffer) if source == "-" else path.open("rb") as file:
+        binary = _unzipped(file)
+        reading = Reading(name, **how)  # what was peeked at is handed on, as a pipe cannot be opened again
+        if binary.peek(5)[:5].startswith((b"PK\3\4", b"PAR1\x15")):
+            yield from _unlabelled(read_binary(binary, name, reading), name, "table")
+        else:
+            stream = TextStream(binary, name, encoding)
+            layout = "text" if format == "text" else recognise_layout(stream, text_column, is_json=format == "jsonl")
+            if layout == "text":
+                yield from _lines(stream, text_column)
+            elif layout == "jsonl":
+                yield from _records(stream, text_column or "text")
             else:
-                stream = TextStream(binary, "<stdin>" if source == "-" else source, encoding)
-                layout = format or recognise_layout(stream, text_column)
-                if layout == "text":
-                    yield from _lines(stream, text_column)
-                    return
-                if layout == "jsonl":
-                    yield from _records(stream, text_column or "text")
-                    return
-        if source == "-" or not path.is_file():
-            problem = NO_TABLES if layout == "table" else "it looks labelled. Name its format with --from."
-            raise InputError(f"{source}: {problem} If it is a text a line, pass --from text.")
-    yield from _labelled(source, layout, format=format, encoding=encoding, text_column=text_column)
+                yield from _unlabelled(_read_lazily(stream, reading), name, layout)
+        reading.warn()
+
+
+def _read_lazily(stream: TextStream, reading: Reading) -> Iterator[Example]:
+    yield from read_text(stream, reading)  # so that a refusal of the format comes while iterating, like any other
 
 
 def _unzipped(binary: Any) -> Any:
@@ -116,22 +127,28 @@ def _record_text(record: Any, field: str) -> Example:
     stale = ("entities", "unknown", "partial", "annotated_types") if "entities" in record else ()
     extra = {key: item for key, item in record.items() if key not in ("text", "word_offsets", *stale)}
     is_empty = value is None or (isinstance(value, float) and math.isnan(value))  # NaN is pandas' empty cell
-    native = {"text": "" if is_empty else str(value), "entities": [], "word_offsets": record.get("word_offsets")}
+    native: dict[str, Any] = {
+        "text": "" if is_empty else str(value),
+        "entities": [],
+        "word_offsets": record.get("word_offsets"),
+    }
     return replace(Example.from_record(native), extra=extra)
 
 
-def _labelled(source: str, layout: str | None, **how: Any) -> Iterator[Example]:
-    warned = False
+def _unlabelled(examples: Iterator[Example], name: str, layout: str | None) -> Iterator[Example]:
+    started = False
     try:
-        for example in read_examples(source, **how):
-            if example.entities and not warned:
-                message = f"{source} was read as a labelled file, and its own entities are replaced by predictions."
+        for example in examples:
+            if not started:
+                message = f"{name} was read as a labelled file, and its own entities are replaced by predictions."
                 warnings.warn(message, InputWarning, stacklevel=2)
-                warned = True
+                started = True
             yield Example(example.text, word_offsets=example.word_offsets, extra=example.extra, origin=example.origin)
     except InputError as error:
-        if not warned and layout in ("table", *_TABLES):
-            raise InputError(f"{source}: {NO_TABLES} Nor does it read as a labelled file: {error}") from None
-        if not warned and layout == "labelled":
-            raise InputError(f"{error} If the file is a text a line, pass --from text.") from None
-        raise
+        if started or layout is None:
+            raise
+        if layout == "table":
+            raise InputError(f"{name}: {_NO_TABLES}\nNor does it read as a labelled file: {error}") from None
+        raise InputError(f"{error}\nIf the file is a text a line, pass --from text.") from None
+    if not started and layout == "table":
+        raise InputError(f"{name}: {_NO_TABLES}")
