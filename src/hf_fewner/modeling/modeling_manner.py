@@ -86,6 +86,8 @@ class MannerForFewShotNER(PreTrainedModel):
             encoder = AutoModel.from_pretrained(encoder, dtype=torch.float32, trust_remote_code=False)
         tokenizer = tokenizer or AutoTokenizer.from_pretrained(encoder.name_or_path, trust_remote_code=False)
         encoder = encoder.base_model
+        # A new parent config would otherwise reset the encoder to eager attention.
+        settings = {"attn_implementation": encoder.config._attn_implementation, **settings}
         model = cls(MannerConfig(encoder.config, **{**(PUBLISHED_SETTINGS if published else {}), **settings}), encoder)
         model.piece_kinds = piece_kinds(tokenizer, len(model.piece_kinds))
         return model.to(encoder.device).eval()
