@@ -1,10 +1,17 @@
-"""Tiny random encoders with real tokenizers, made offline."""
+"""Tiny random encoders with real tokenizers, made offline, and models on them."""
 
+import pytest
 import torch
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
+from hf_fewner.modeling.configuration_manner import PUBLISHED_SETTINGS
+from hf_fewner.modeling.encoder import make_windower
 from hf_fewner.modeling.markup import parse_markup
+from hf_fewner.modeling.modeling_manner import MannerForFewShotNER
+from hf_fewner.modeling.passages import make_passages
+from hf_fewner.modeling.pipeline_ner import FewShotNERPipeline
+from hf_fewner.training.adaptation import Adaptation, adapt
 
 ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "distilbert", "modernbert")
 
@@ -17,6 +24,44 @@ MARKUP = (
     "It rained all day.",
 )
 EXAMPLES = tuple(map(parse_markup, MARKUP))
+TEXTS = [example.text for example in EXAMPLES]
+ENTITIES = [list(example.entities) for example in EXAMPLES]
+TYPES = ["city", "person"]
+
+# Spelled out, so that tuning the config's defaults leaves the tests alone.
+SETTINGS = {
+    "typing": "mention",
+    "projection_size": 16,
+    "cosine_scale": 16.0,
+    "description_weight": 0.0,
+    "retrieval": "none",
+    "memory_weight": 0.0,
+    "inference_network": False,
+    "memory_size": 6,
+    "min_memory_vectors": 3,
+    "transported_mass": 1.0,
+    "variational": False,
+    "rejection": True,
+    "related_similarity": 0.6,
+    "memory_margin": 0.2,
+    "negative_margin": 0.0,
+    "min_similarity": -1.0,
+    "detects_any_type": True,
+    "max_support_vectors": 256,
+    "window_size": 64,
+    "dropout": 0.0,
+}
+PUBLISHED = PUBLISHED_SETTINGS | {"projection_size": 16}
+VARIANTS = {
+    "mention": {},
+    "described": {"description_weight": 1.0},
+    "published": PUBLISHED,
+    "without memory": PUBLISHED | {"retrieval": "none"},
+    "cosine retrieval": PUBLISHED | {"retrieval": "cosine"},
+    "deterministic": PUBLISHED | {"variational": False},
+    "VM-ProtoNet": PUBLISHED | {"typing": "tag"},
+    "partial transport": {"retrieval": "transport", "memory_weight": 0.3, "transported_mass": 0.7},
+}
 
 _SPECIAL = ["<s>", "<pad>", "</s>", "<unk>"]
 _CORPUS = [text for example in EXAMPLES for text in (example.text, example.text.lower())]
@@ -75,3 +120,45 @@ def save_tiny_encoder(folder, architecture="bert", **settings):
         AutoModel.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def tiny_model(folder, *, remembering=False, **settings):
+    """New heads on a tiny encoder. If `remembering`, its memory holds two random source types."""
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        model = MannerForFewShotNER.from_encoder(folder, **(SETTINGS | settings))
+        for name in ("plant", "film") if remembering else ():
+            model.memory.write(name, torch.nn.functional.normalize(torch.randn(5, model.config.projection_size)))
+    return model
+
+
+def tiny_windower(model):
+    return make_windower(tiny_tokenizer(model.config.encoder_config.model_type), model.config)
+
+
+def as_pipeline(model, device="cpu"):
+    tokenizer = tiny_tokenizer(model.config.encoder_config.model_type)
+    return FewShotNERPipeline(model, tokenizer, task="token-classification", device=device)
+
+
+def learn(model, examples=EXAMPLES, **settings):
+    """Adapt the model in place, by default for long enough to know the examples by heart."""
+    windower = tiny_windower(model)
+    types = sorted({entity.label for example in examples for entity in example.entities})
+    settings = {"steps": 40, "learning_rate": 5e-3, "batch_pieces": None, "tuned_layers": None} | settings
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        adapt(model, windower, types, make_passages(windower, examples, types), Adaptation(**settings))
+    return model
+
+
+def spans(results):
+    """A pipeline's results for several texts, in the form of `ENTITIES`."""
+    return [[(item["start"], item["end"], item["entity_group"]) for item in found] for found in results]
+
+
+def assert_same_results(results, expected, tolerance=1e-4):
+    assert any(expected), "nothing was found, so there is nothing to compare"
+    assert spans(results) == spans(expected)
+    scores, expected_scores = ([item["score"] for found in side for item in found] for side in (results, expected))
+    assert scores == pytest.approx(expected_scores, abs=tolerance)

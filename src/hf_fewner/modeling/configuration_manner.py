@@ -54,7 +54,7 @@ class MannerConfig(PreTrainedConfig):
         negative_margin: The same for a span known not to be an entity.
         min_similarity: A span less similar than this to every prototype is rejected.
         detects_any_type: Whether episodes teach the span head the entities of types outside the episode too.
-        max_support_vectors: Vectors kept for each type. Further ones join a running mean.
+        max_support_vectors: Vectors kept for each type. Older ones join a running mean.
         window_size: The most pieces that the encoder reads at once.
         dropout: The rate on the encoder's output.
         types: The types that the model finds.

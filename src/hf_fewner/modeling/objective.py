@@ -18,7 +18,7 @@ def prototype_divergence(posterior: torch.Tensor, prior: torch.Tensor) -> torch.
 
     Equation 18 divides by the variance, e^-20, which would drown the likelihood. The authors' code does not either.
     """
-    return 0.5 * (posterior - prior).square().sum(dim=1).mean()
+    return 0.5 * (posterior - prior).square().sum() / max(1, len(prior))
 
 
 def negative_log_likelihood(

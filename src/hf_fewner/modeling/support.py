@@ -1,6 +1,7 @@
 """What a model keeps of its examples: vectors and hashes, never text."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 import torch
 from torch import nn
@@ -13,11 +14,11 @@ class Support(nn.Module):
     """The state that prototypes are computed from. Its sizes are mirrored in the config, for loading.
 
     Attributes:
-        vectors: `[rows, size]`, at most `config.max_support_vectors` of a class.
+        vectors: `[rows, size]`, the newest `config.max_support_vectors` of each class.
         classes: `[rows]`. Class 0 holds what is known not to be an entity.
         hashes: `[rows]`, the example that each row came from.
         example_hashes: `[examples]`, every example added.
-        overflow_sums: `[classes, size]`, the sum of a class's further vectors.
+        overflow_sums: `[classes, size]`, the sum of a class's older vectors.
         overflow_counts: `[classes]`, their number.
         described: `[classes, size]`, the encoded name and description, or zeros.
         prototypes: `[classes, size]`, kept so that predicting needs neither POT nor a subclass's code.
@@ -70,15 +71,41 @@ class Support(nn.Module):
 
     def add(self, vectors: torch.Tensor, classes: torch.Tensor, hashes: torch.Tensor) -> None:
         """Store `[rows, size]` vectors with their `[rows]` classes and example hashes."""
-        members = nn.functional.one_hot(classes, len(self.prototypes))  # [rows, classes]
-        rank = (members.cumsum(dim=0) + self.classes.bincount(minlength=len(self.prototypes))) * members
-        kept = rank.sum(dim=1) <= self.config.max_support_vectors
-        self.vectors = torch.cat([self.vectors, vectors[kept]])
-        self.classes = torch.cat([self.classes, classes[kept]])
-        self.hashes = torch.cat([self.hashes, hashes[kept]])
-        self.overflow_sums = self.overflow_sums + members[~kept].T.float() @ vectors[~kept]
-        self.overflow_counts = self.overflow_counts + members[~kept].sum(dim=0)
-        self.config.support_size = len(self.vectors)
+        self.vectors = torch.cat([self.vectors, vectors])
+        self.classes = torch.cat([self.classes, classes])
+        self.hashes = torch.cat([self.hashes, hashes])
+        # The oldest give way: a mean is no rival, so a new negative would otherwise teach nothing.
+        members = nn.functional.one_hot(self.classes, len(self.prototypes))  # [rows, classes]
+        newer = ((members.sum(dim=0) - members.cumsum(dim=0)) * members).sum(dim=1)  # [rows], of the same class
+        old = newer >= self.config.max_support_vectors
+        self.overflow_sums = self.overflow_sums + members[old].T.float() @ self.vectors[old]
+        self.overflow_counts = self.overflow_counts + members[old].sum(dim=0)
+        self._keep(~old)
+
+    def withdraw(self, example_hashes: Collection[int]) -> None:
+        """Forget these examples. What they gave to the running means goes only once no example is left."""
+        withdrawn = self.example_hashes.new_tensor(list(example_hashes))
+        self._keep(~torch.isin(self.hashes, withdrawn))
+        self.example_hashes = self.example_hashes[~torch.isin(self.example_hashes, withdrawn)]
+        self.config.example_count = len(self.example_hashes)
+        if not self.config.example_count:
+            self.overflow_sums = torch.zeros_like(self.overflow_sums)
+            self.overflow_counts = torch.zeros_like(self.overflow_counts)
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """Undo the changes made within the context if it fails. They replace buffers, and never write into them."""
+        config = self.config
+        buffers, types, descriptions = dict(self.named_buffers()), config.types, config.descriptions
+        try:
+            yield
+        except BaseException:
+            for name, buffer in buffers.items():
+                setattr(self, name, buffer)
+            config.set_types(types)
+            config.descriptions = descriptions
+            config.support_size, config.example_count = len(self.vectors), len(self.example_hashes)
+            raise
 
     def record(self, example_hashes: Sequence[int]) -> None:
         """Note that these examples were added, also those that gave no vector."""
@@ -99,3 +126,7 @@ class Support(nn.Module):
     def negatives(self) -> torch.Tensor:
         """`[rows, size]`: spans known not to be entities."""
         return self.vectors[self.classes == 0].float()
+
+    def _keep(self, rows: torch.Tensor) -> None:
+        self.vectors, self.classes, self.hashes = self.vectors[rows], self.classes[rows], self.hashes[rows]
+        self.config.support_size = len(self.vectors)

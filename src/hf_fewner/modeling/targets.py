@@ -37,7 +37,7 @@ def make_targets(
     config: MannerConfig, types: Sequence[str], passages: Sequence[Passage], roles: Sequence[int] | None = None
 ) -> Targets:
     """Label the passages for `types`. Each passage has a role, by default `SUPPORT`."""
-    class_of = {None: 0, **{name: index for index, name in enumerate(types, start=1)}}
+    class_of = {name: index for index, name in enumerate([None, *types])}
     all_positions, rows, offset = [], [], 0
     for index, passage in enumerate(passages):
         positions = passage.positions.copy()
@@ -62,8 +62,13 @@ def make_targets(
     )
 
 
+def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """The tensor on the device. Only CUDA is sure to read the source before a copy that does not wait returns."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
 def to_device(targets: Targets, device: torch.device) -> Targets:
-    moved = {key: value.to(device) if isinstance(value, torch.Tensor) else value for key, value in targets.items()}
+    moved = {key: send(value, device) if isinstance(value, torch.Tensor) else value for key, value in targets.items()}
     return Targets(**moved)  # type: ignore[typeddict-item]
 
 

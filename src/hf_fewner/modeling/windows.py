@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 from tokenizers import Encoding, Tokenizer, models
 
+from .errors import InputError
 from .example import Span
 from .words import is_unspaced, split_words
 
@@ -48,12 +49,17 @@ class Windower:
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True
         self._unknown_id = unknown_id
+        # A Unigram vocabulary holds the special pieces as ordinary ones too, so a text could still spell them.
+        added = self._tokenizer.get_added_tokens_decoder()
+        self._special_ids = frozenset(index for index, piece in added.items() if piece.special)
         # WordPiece turns a whole unspaced run into one unknown piece if a single character is new to it.
         self._spaces_every_word = isinstance(self._tokenizer.model, models.WordPiece)
         probe = self._tokenizer.encode("a")
         ordinary = [place for place, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         self._opening, self._closing = probe.ids[: ordinary[0]], probe.ids[ordinary[-1] + 1 :]
         self._room = max_pieces - len(self._opening) - len(self._closing)
+        if self._room < 1:
+            raise InputError(f"a window of {max_pieces} pieces has no room for a word. Raise window_size.")
         self._word_room = max(1, min(_MAX_WORD_PIECES, self._room // 4))
 
     def __call__(
@@ -85,7 +91,7 @@ class Windower:
                 joined.append((start, end))
                 pieces.append([])
             while place < len(ids) and offsets[place][0] < spelled_end:
-                pieces[-1].append(ids[place])
+                pieces[-1].append(self._unknown_id if ids[place] in self._special_ids else ids[place])
                 reach = offsets[place][1]
                 place += 1
             previous_end = spelled_end

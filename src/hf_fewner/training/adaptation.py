@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import torch
 from torch import nn
@@ -36,6 +37,8 @@ class Adaptation:
         tuned_layers: How many top layers learn, by default all. The embeddings never do.
         decay: Whether the rate warms up and then falls to zero, instead of staying constant.
         dropout: Whether the encoder's dropout is on.
+        adam_epsilon: Added before Adam's bias correction, as by the authors' optimiser, so it damps the first steps.
+        max_grad_norm: The norm that gradients are clipped to, by default none.
     """
 
     steps: int = 50
@@ -46,7 +49,8 @@ class Adaptation:
     decay: bool = False
     dropout: bool = True
     weight_decay: float = 1e-3
-    max_grad_norm: float = 5.0
+    adam_epsilon: float = 1e-6
+    max_grad_norm: float | None = None
 
 
 def adapt(
@@ -72,6 +76,8 @@ def adapt(
         store(model, passages)
         return
 
+    # Examples that the model already holds would count twice, and keep their vectors from before the steps.
+    model.support.withdraw({passage.example_hash for passage in passages})
     worded = description_passages(windower, config.types, config.descriptions) if config.description_weight else []
     with _tuning(model, [*passages, *variants, *worded], settings.tuned_layers):
         if knows_spans and config.rejection and config.typing == "mention":
@@ -124,16 +130,22 @@ def _take_steps(model: MannerForFewShotNER, passages: list[Passage], settings: A
     for step in counted(settings.steps, "Training") if progress else range(settings.steps):
         with torch.autocast(model.device.type, torch.bfloat16, enabled=mixed):
             span_logits, units, targets = read_passages(model, [passages[index] for index in schedule[step]])
-        in_batch = torch.isin(all_targets["passages"], torch.tensor(schedule[step], device=model.device))
-        evidence = Evidence.join([earlier, latest.select(~in_batch), units])
+        others = []
+        if len(schedule[step]) < len(passages):
+            in_batch = torch.isin(all_targets["passages"], torch.tensor(schedule[step], device=model.device))
+            others.append(latest.select(~in_batch))
+            latest.vectors[in_batch] = units.vectors.detach()
+        evidence = Evidence.join([earlier, *others, units])
         prototypes = model.make_prototypes(evidence, len(support.prototypes))
-        negatives = evidence.vectors[evidence.classes == 0]
+        negatives = evidence.vectors[evidence.classes == 0] if model.config.rejection else None
         negative_log_likelihood(model, span_logits, targets["positions"], units, prototypes, negatives).backward()
-        nn.utils.clip_grad_norm_(model.parameters(), settings.max_grad_norm)
+        if settings.max_grad_norm:
+            nn.utils.clip_grad_norm_(model.parameters(), settings.max_grad_norm)
+        for group in optimizer.param_groups:
+            group["eps"] = settings.adam_epsilon / (1 - group["betas"][1] ** (step + 1)) ** 0.5
         optimizer.step()
         optimizer.zero_grad()
         rates.step()
-        latest.vectors[in_batch] = units.vectors.detach()
     model.eval()
 
 
@@ -157,5 +169,6 @@ def _optimizer(model: MannerForFewShotNER, settings: Adaptation) -> torch.optim.
     learning = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
     encoder = [parameter for name, parameter in learning.items() if name.startswith("encoder.")]
     heads = [parameter for name, parameter in learning.items() if not name.startswith("encoder.")]
-    groups = [{"params": encoder}, {"params": heads, "lr": settings.head_learning_rate or settings.learning_rate}]
+    head_rate = settings.head_learning_rate or settings.learning_rate
+    groups: list[dict[str, Any]] = [{"params": encoder}, {"params": heads, "lr": head_rate}]
     return torch.optim.AdamW(groups, lr=settings.learning_rate, weight_decay=settings.weight_decay, fused=True)

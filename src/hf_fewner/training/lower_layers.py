@@ -25,6 +25,7 @@ def layer_stack(encoder: PreTrainedModel) -> nn.ModuleList | None:
 def lower_layers_cached(encoder: PreTrainedModel, windows: Sequence[Window], frozen: int) -> Iterator[None]:
     """Within the context, the first `frozen` layers are looked up instead of run. It takes only these `windows`."""
     stack = layer_stack(encoder)
+    frozen = min(frozen, encoder.config.num_hidden_layers - 1)  # the look-up feeds a layer, so one must run
     if stack is None or not frozen or not can_pack(encoder.config):
         yield
         return

@@ -1,0 +1,60 @@
+"""Fixtures for all tests. torch is imported only by those that need it."""
+
+import copy
+from functools import cache
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    import torch
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no CUDA device")
+    return request.param
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    """No request leaves this process for the hub."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """Gives the folder of a tiny random encoder of an architecture. Do not write to it."""
+    from tests.tiny import save_tiny_encoder
+
+    @cache
+    def folder(architecture="bert"):
+        return save_tiny_encoder(tmp_path_factory.mktemp(architecture), architecture)
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def learned(tiny_encoder):
+    """Gives a new copy of a pipeline that knows `tiny.EXAMPLES` by heart, for one of `tiny.VARIANTS`."""
+    from tests.tiny import VARIANTS, as_pipeline, learn, tiny_model
+
+    @cache
+    def model(variant, architecture):
+        return learn(tiny_model(tiny_encoder(architecture), remembering=True, **VARIANTS[variant]))
+
+    def pipeline(variant="mention", architecture="bert", device="cpu"):
+        return as_pipeline(copy.deepcopy(model(variant, architecture)), device)
+
+    return pipeline
+
+
+@pytest.fixture(scope="session")
+def model_folder(learned, tmp_path_factory):
+    """A saved model that finds `person` and `city`. Do not write to it."""
+    folder = tmp_path_factory.mktemp("saved") / "model"
+    learned().save_pretrained(folder)
+    return folder

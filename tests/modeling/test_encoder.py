@@ -1,0 +1,43 @@
+import pytest
+import torch
+from transformers import AutoModel
+
+from hf_fewner.modeling.encoder import can_pack, encode_packed, packed_inputs
+from tests.tiny import ARCHITECTURES, TEXTS, save_tiny_encoder, tiny_model, tiny_windower
+
+# Enough for rows that are longer than the encoder has positions, and for windows wider than a sliding mask.
+MANY_TEXTS = [*TEXTS, " ".join(TEXTS * 3), "x"]
+
+
+def assert_as_if_alone(encoder, windows):
+    inputs = {name: value.to(encoder.device) for name, value in packed_inputs(windows, encoder.config).items()}
+    hidden = encode_packed(encoder, inputs["input_ids"], inputs["segment_ids"])
+    assert hidden.isfinite().all()
+    for number, window in enumerate(windows, start=1):
+        alone = encoder(input_ids=torch.tensor(window.piece_ids, device=encoder.device)[None]).last_hidden_state[0]
+        torch.testing.assert_close(hidden[inputs["segment_ids"] == number], alone, atol=1e-4, rtol=1e-4)
+    return inputs["input_ids"].shape
+
+
+def windows_for(folder):
+    return [
+        window for text in tiny_windower(tiny_model(folder, window_size=512))(MANY_TEXTS) for window in text.windows
+    ]
+
+
+@pytest.mark.parametrize("attention", ["eager", "sdpa"])
+@pytest.mark.parametrize("architecture", [*ARCHITECTURES, "electra", "camembert"])
+def test_packed_windows_are_encoded_as_if_each_were_alone(architecture, attention, device, tmp_path):
+    # Large weights, as with small ones attention is nearly uniform and a wrong mask hardly shows.
+    folder = save_tiny_encoder(tmp_path, architecture, initializer_range=0.3)
+    encoder = AutoModel.from_pretrained(folder, attn_implementation=attention).to(device)
+    windows = windows_for(folder)
+    rows, length = assert_as_if_alone(encoder, windows)
+    assert 1 < rows < len(windows) and length > encoder.config.max_position_embeddings
+
+
+def test_an_encoder_that_cannot_pack_is_padded(tmp_path):
+    folder = save_tiny_encoder(tmp_path, "deberta-v2", relative_attention=True, initializer_range=0.3)
+    encoder, windows = AutoModel.from_pretrained(folder), windows_for(folder)
+    assert not can_pack(encoder.config)
+    assert assert_as_if_alone(encoder, windows)[0] == len(windows)

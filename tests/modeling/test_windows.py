@@ -1,0 +1,117 @@
+import re
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from hf_fewner.modeling.windows import Windower
+from hf_fewner.modeling.words import split_words
+from tests.texts import AWKWARD_TEXTS, any_text
+from tests.tiny import tiny_tokenizer
+
+START, PAD, END, UNKNOWN = range(4)
+each_tokenizer = pytest.mark.parametrize("architecture", ["bert", "roberta", "xlm-roberta"])
+
+
+@cache
+def windower(architecture, max_pieces=128):
+    return Windower(tiny_tokenizer(architecture).backend_tokenizer, max_pieces=max_pieces, unknown_id=UNKNOWN)
+
+
+def words_of(architecture, text):
+    return [text[start:end] for start, end in windower(architecture)([text])[0].words]
+
+
+def ids_of(architecture, text, words=None):
+    (window,) = windower(architecture)([text], [words])[0].windows
+    return window.piece_ids.tolist()
+
+
+def first_pieces(text):
+    return [piece for window in text.windows for piece in window.piece_ids[window.word_pieces].tolist()]
+
+
+@each_tokenizer
+@settings(max_examples=120)
+@given(text=any_text, max_pieces=st.sampled_from([3, 4, 9, 20]))
+@example(text=" ".join(AWKWARD_TEXTS), max_pieces=20)
+def test_windows_answer_for_every_word_once(architecture, text, max_pieces):
+    (result,) = windower(architecture, max_pieces)([text])
+    plain = split_words(text)
+    starts, ends = result.words.T
+    assert set(starts) <= {start for start, _ in plain} and set(ends) <= {end for _, end in plain}
+    assert (starts < ends).all() and (ends[:-1] <= starts[1:]).all()
+    assert all(((starts <= start) & (end <= ends)).any() for start, end in plain)
+    for window in result.windows:
+        assert len(window.piece_ids) <= max_pieces
+        assert (window.piece_ids[0], window.piece_ids[-1]) == (START, END)
+        assert not {START, PAD, END} & set(window.piece_ids[1:-1])
+        assert len(window.word_pieces) and (np.diff([0, *window.word_pieces, len(window.piece_ids) - 1]) > 0).all()
+    assert first_pieces(result) == first_pieces(windower(architecture, 10_000)([text])[0])
+    assert len(first_pieces(result)) == len(result.words)
+
+
+@each_tokenizer
+def test_a_plain_sentence_is_fed_as_its_tokenizer_would_feed_it(architecture):
+    text = " Ada Lovelace was born in London"
+    encoding = tiny_tokenizer(architecture)(text)
+    (window,) = windower(architecture)([text])[0].windows
+    assert window.piece_ids.tolist() == encoding.input_ids
+    assert window.word_pieces.tolist() == [encoding.word_to_tokens(word).start for word in range(6)]
+
+
+@each_tokenizer
+def test_raw_and_tokenised_text_read_the_same(architecture):
+    tokenised = 'Ada \'s train , " Oslo " .'
+    tokens = [match.span() for match in re.finditer(r"\S+", tokenised)]
+    assert ids_of(architecture, "Ada’s train,\u00a0“Oslo”.") == ids_of(architecture, tokenised, tokens)
+
+
+def test_each_window_has_context_on_both_sides():
+    windows = windower("bert", 32)(["Ada was born in London " * 30])[0].windows
+    assert len(windows) > 4
+    assert all(window.word_pieces[0] == 1 + 5 for window in windows[1:])
+    assert all(len(window.piece_ids) - window.word_pieces[-1] == 2 + 5 for window in windows[:-1])
+
+
+@each_tokenizer
+def test_a_huge_word_stays_one_word_and_leaves_room_for_its_neighbours(architecture):
+    text = f"Ada {'x' * 5000} Oslo"
+    assert words_of(architecture, text) == text.split()
+    assert len(ids_of(architecture, text)) < 25
+
+
+@each_tokenizer
+def test_a_given_word_that_spells_a_special_piece_is_plain_text(architecture):
+    ids = ids_of(architecture, "Ada </s> <pad> <s>", [(0, 3), (4, 8), (9, 14), (15, 18)])
+    assert not {START, PAD, END} & set(ids[1:-1])
+
+
+def test_a_given_word_without_pieces_is_kept_as_unknown():
+    assert ids_of("bert", "\u200b", [(0, 1)]) == [START, UNKNOWN, END]
+
+
+@pytest.mark.parametrize("text", ["我在北京", "東京へ行く", "กขค"])
+def test_unspaced_scripts_have_a_word_for_each_character(text):
+    assert words_of("bert", text) == list(text)
+
+
+def test_characters_that_share_a_piece_are_one_word():
+    assert words_of("xlm-roberta", "北京大学") == ["北京", "大", "学"]
+
+
+def test_the_callers_truncation_and_padding_are_neither_used_nor_changed():
+    backend = tiny_tokenizer().backend_tokenizer
+    backend.enable_truncation(4)
+    backend.enable_padding(length=50)
+    text = "Ada was born in London"
+    (window,) = Windower(backend, max_pieces=64, unknown_id=UNKNOWN)([text])[0].windows
+    assert window.piece_ids.tolist() == ids_of("bert", text)
+    assert backend.truncation["max_length"] == 4
+
+
+def test_a_window_without_room_for_a_word_is_refused():
+    with pytest.raises(ValueError, match="window_size"):
+        windower("bert", 2)
