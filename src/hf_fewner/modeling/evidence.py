@@ -28,6 +28,8 @@ class Evidence(NamedTuple):
         return cls(*(torch.cat(tensors) for tensors in zip(*parts, strict=True)))
 
     def select(self, rows: torch.Tensor) -> "Evidence":
+        if rows.dtype == torch.bool:
+            rows = rows.nonzero()[:, 0]  # each use of a mask would wait for the GPU, and so would its gradient
         return Evidence(self.vectors[rows], self.classes[rows], self.weights[rows])
 
     def class_weights(self, class_count: int) -> torch.Tensor:

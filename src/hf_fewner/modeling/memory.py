@@ -8,7 +8,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from .configuration_manner import MannerConfig
 from .evidence import Evidence
-from .transport import Clouds, transport_nearest
+from .targets import send
+from .transport import Clouds, has_solver, transport_nearest
 
 
 class Memory(nn.Module):
@@ -45,13 +46,13 @@ class Memory(nn.Module):
         index, size = self.config.memory_types.index(name), self.config.memory_size
         if len(vectors) > size:
             vectors = vectors[torch.randperm(len(vectors), generator=generator)[:size]]
-        kept = torch.cat([vectors.to(self.vectors), self.vectors[index]])[:size]
+        kept = torch.cat([send(vectors, self.vectors.device).to(self.vectors.dtype), self.vectors[index]])[:size]
         self.vectors[index] = kept
         self.counts[index] = (self.counts[index] + len(vectors)).clamp(max=size)
 
     def clouds(self) -> Clouds:
         """The types that have enough vectors to take part."""
-        ready = self.counts >= min(self.config.min_memory_vectors, self.config.memory_size)
+        ready = (self.counts >= min(self.config.min_memory_vectors, self.config.memory_size)).nonzero()[:, 0]
         counts = self.counts[ready, None]
         filled = torch.arange(self.config.memory_size, device=counts.device) < counts
         return Clouds(self.vectors[ready].float(), filled / counts)
@@ -66,7 +67,8 @@ class Memory(nn.Module):
         if config.retrieval == "cosine":
             similarity = nn.functional.cosine_similarity(means[present, None], memory.means(), dim=2)
             means[present] = memory.means()[similarity.argmax(dim=1)]
-        else:
+        # Without noisy copies, a whole transport keeps the support's mean. So `add_examples` can do without POT.
+        elif self.training or config.transported_mass < 1 or has_solver():
             support = self._support_clouds(evidence)
             mapped = transport_nearest(memory, support, epsilon=config.sinkhorn_epsilon, mass=config.transported_mass)
             means[present] = mapped.means()

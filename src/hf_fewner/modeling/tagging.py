@@ -15,7 +15,7 @@ from .example import Entity
 from .packing import batches
 from .passages import Mention, Passage
 from .prediction import find_entities, find_spans
-from .targets import Targets, make_targets, to_device
+from .targets import Targets, make_targets, send, to_device
 from .windows import Window, WindowedText, Windower
 
 if TYPE_CHECKING:
@@ -36,7 +36,8 @@ def read_windows(model: "MannerForFewShotNER", windows: Sequence[Window]) -> tup
     vectors = [torch.zeros(0, model.config.projection_size, device=model.device)]
     for batch in batches(windows, lambda window: len(window.piece_ids), piece_budget(model.device)):
         inputs = packed_inputs(batch, model.config.encoder_config)
-        batch_logits, batch_vectors = model.read_words(**{key: value.to(model.device) for key, value in inputs.items()})
+        inputs = {key: send(value, model.device) for key, value in inputs.items()}
+        batch_logits, batch_vectors = model.read_words(**inputs)
         logits.append(batch_logits)
         vectors.append(batch_vectors)
     return torch.cat(logits), torch.cat(vectors)

@@ -8,7 +8,9 @@ from dataclasses import replace
 from ..modeling.example import Example
 from .adaptation import Adaptation
 
-_FROM_AN_ENCODER = Adaptation(learning_rate=1e-4, head_learning_rate=1e-3, batch_pieces=384, decay=True)
+_FROM_AN_ENCODER = Adaptation(
+    learning_rate=1e-4, head_learning_rate=1e-3, batch_pieces=384, decay=True, adam_epsilon=1e-8, max_grad_norm=5.0
+)
 _FROM_A_TRAINED_MODEL = replace(_FROM_AN_ENCODER, tuned_layers=4, dropout=False)
 
 _LOWER_CASE_SHARE = 0.25
