@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from .hub.benchmarks import load_benchmark
     from .modeling.configuration_manner import MannerConfig
     from .modeling.modeling_manner import MannerForFewShotNER
+    from .training.episode_evaluation import evaluate_episodes
     from .training.episodic_trainer import EpisodicTrainer, EpisodicTrainingArguments
 
 # Imported on first use, so that `import hf_fewner` does not load torch.
@@ -18,6 +19,7 @@ _HOMES: dict[str, str] = {
     "MannerForFewShotNER": ".modeling.modeling_manner",
     "EpisodicTrainer": ".training.episodic_trainer",
     "EpisodicTrainingArguments": ".training.episodic_trainer",
+    "evaluate_episodes": ".training.episode_evaluation",
     "load_benchmark": ".hub.benchmarks",
 }
 
@@ -26,6 +28,7 @@ __all__: list[str] = [
     "EpisodicTrainingArguments",
     "MannerConfig",
     "MannerForFewShotNER",
+    "evaluate_episodes",
     "fit",
     "load",
     "load_benchmark",

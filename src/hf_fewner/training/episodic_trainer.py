@@ -1,19 +1,24 @@
 """Training on source episodes (section 3.2 of the paper)."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from accelerate.utils import gather_object
-from transformers import Trainer, TrainerCallback, TrainingArguments
+from transformers import PreTrainedTokenizerBase, Trainer, TrainerCallback, TrainingArguments
 
+from ..modeling.configuration_manner import MannerConfig
+from ..modeling.errors import InputError
 from ..modeling.modeling_manner import MannerForFewShotNER
 from .collator import EpisodeCollator
+from .episode_evaluation import evaluate_episodes
 
 
 @dataclass
 class EpisodicTrainingArguments(TrainingArguments):
-    """`TrainingArguments` in which a batch is a batch of episodes. The defaults are the paper's."""
+    """`TrainingArguments` in which a batch is a batch of episodes. The defaults are the paper's, with clipping."""
 
     per_device_train_batch_size: int = 1
     learning_rate: float = 3e-5
@@ -23,10 +28,29 @@ class EpisodicTrainingArguments(TrainingArguments):
     remove_unused_columns: bool = False
     # Each process keeps its own copy of the memory, and the trainer keeps the copies equal.
     ddp_broadcast_buffers: bool | None = False
+    # Some configs leave a head out of the loss, as tag-level typing does the span head.
+    ddp_find_unused_parameters: bool | None = True
     head_learning_rate: float | None = field(
         default=None, metadata={"help": "The rate of the layers above the encoder. By default, learning_rate."}
     )
     freeze_embeddings: bool = field(default=True, metadata={"help": "Whether the encoder's embeddings stay fixed."})
+    adaptation_steps: int = field(default=50, metadata={"help": "Gradient steps on a validation episode's support."})
+    adaptation_learning_rate: float | None = field(
+        default=None, metadata={"help": "The rate of those steps. By default, learning_rate."}
+    )
+
+    def __post_init__(self) -> None:
+        # Validation episodes have no loss, which is what Trainer would look for.
+        if self.metric_for_best_model is None and (
+            self.load_best_model_at_end or self.lr_scheduler_type == "reduce_lr_on_plateau"
+        ):
+            self.metric_for_best_model = "f1"
+        super().__post_init__()
+
+    @property
+    def n_gpu(self) -> int:
+        """At most 1. DataParallel would cut packed rows off from their episodes; start a process for each GPU."""
+        return min(1, super().n_gpu)
 
 
 class _MemoryWriter(TrainerCallback):
@@ -35,29 +59,59 @@ class _MemoryWriter(TrainerCallback):
     def __init__(self) -> None:
         self.pending: list[list[tuple[str, torch.Tensor]]] = []
 
+    def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self.pending = []  # an interrupted step may have left some
+
     def on_step_end(self, args: Any, state: Any, control: Any, *, model: MannerForFewShotNER, **kwargs: Any) -> None:
-        by_process = gather_object([self.pending])
-        self.pending = []
         generator = torch.Generator().manual_seed(args.seed + state.global_step)
-        for batches in zip(*by_process, strict=True):
+        for batches in zip(*gather_object([self.pending]), strict=True):
             for name, vectors in (write for batch in batches for write in batch):
                 model.memory.write(name, vectors, generator)
 
 
 class EpisodicTrainer(Trainer):
-    """A `Trainer` whose datasets hold episodes. `processing_class` is the tokenizer."""
+    """A `Trainer` whose datasets hold episodes.
+
+    `processing_class` is the tokenizer, and is required. `compute_metrics`, if given, takes what `evaluate_episodes`
+    returns, and adds to its metrics.
+    """
 
     args: EpisodicTrainingArguments
+    model: MannerForFewShotNER
+    processing_class: PreTrainedTokenizerBase
 
-    def __init__(self, model: MannerForFewShotNER, args: EpisodicTrainingArguments, **kwargs: Any) -> None:
-        kwargs.setdefault("data_collator", EpisodeCollator(kwargs["processing_class"], model.config))
-        if args.freeze_embeddings:
-            getattr(model.encoder, "embeddings", model.get_input_embeddings()).requires_grad_(False)
-        super().__init__(model, args, **kwargs)
+    def __init__(
+        self,
+        model: MannerForFewShotNER | None = None,
+        args: EpisodicTrainingArguments | None = None,
+        data_collator: Callable[[list[Any]], dict[str, Any]] | None = None,
+        train_dataset: Any = None,
+        eval_dataset: Any = None,
+        processing_class: PreTrainedTokenizerBase | None = None,
+        *others: Any,
+        **kwargs: Any,
+    ) -> None:
+        args = args or EpisodicTrainingArguments("tmp_trainer")
+        if not isinstance(args, EpisodicTrainingArguments):
+            raise InputError(f"args is a {type(args).__name__}. EpisodicTrainer takes EpisodicTrainingArguments.")
+        if processing_class is None:
+            raise InputError("EpisodicTrainer needs the tokenizer. Pass it as processing_class.")
+        self._collates_itself = data_collator is None
+        super().__init__(model, args, data_collator, train_dataset, eval_dataset, processing_class, *others, **kwargs)
+        self._take_on(self.model)
         self._memory_writer = _MemoryWriter()
+        # First, so that other callbacks see the step's writes.
         self.callback_handler.callbacks.insert(0, self._memory_writer)
 
-    def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **kwargs: Any) -> Any:
+    def call_model_init(self, trial: Any = None) -> MannerForFewShotNER:
+        model: Any = super().call_model_init(trial)
+        if hasattr(self, "_memory_writer"):  # the constructor takes on its first model itself
+            self._take_on(model)
+        return model
+
+    def compute_loss(
+        self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, num_items_in_batch: Any = None
+    ) -> Any:
         outputs = model(**inputs)
         if model.training:
             self._memory_writer.pending.append(outputs.memory_writes)
@@ -73,3 +127,53 @@ class EpisodicTrainer(Trainer):
                 group["params"] = [parameter for parameter in group["params"] if parameter in in_encoder]
                 optimizer.add_param_group({**group, "params": heads, "lr": self.args.head_learning_rate})
         return optimizer
+
+    def evaluate(
+        self, eval_dataset: Any = None, ignore_keys: list[str] | None = None, metric_key_prefix: str = "eval"
+    ) -> dict[str, float]:
+        """Run `evaluate_episodes`, for `eval_f1`, `eval_standard_error` and `eval_pooled_f1`."""
+        episodes = self.eval_dataset if eval_dataset is None else eval_dataset
+        if isinstance(episodes, str) and isinstance(self.eval_dataset, dict):
+            episodes = self.eval_dataset[episodes]
+        if episodes is None:
+            raise InputError("there are no validation episodes. Pass them as eval_dataset.")
+        if isinstance(episodes, dict):
+            return super().evaluate(eval_dataset, ignore_keys, metric_key_prefix)  # comes back here for each
+
+        started = time.monotonic()
+        scores = evaluate_episodes(
+            self.model,
+            episodes,
+            self.processing_class,
+            steps=self.args.adaptation_steps,
+            learning_rate=self.args.adaptation_learning_rate or self.args.learning_rate,
+            seed=self.args.seed,
+        )
+        values = {**scores.to_dict(), "runtime": round(time.monotonic() - started, 2)}
+        if self.compute_metrics is not None:
+            values |= self.compute_metrics(scores)  # type: ignore[arg-type]
+        metrics = {f"{metric_key_prefix}_{name}": value for name, value in values.items() if value is not None}
+        self.log(metrics)
+        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
+        return metrics
+
+    def _take_on(self, model: MannerForFewShotNER) -> None:
+        if not isinstance(model, MannerForFewShotNER):
+            raise InputError(f"the model is a {type(model).__name__}. Make one with MannerForFewShotNER.from_encoder.")
+        if self.args.freeze_embeddings:
+            getattr(model.encoder, "embeddings", model.get_input_embeddings()).requires_grad_(False)
+        if self._collates_itself:
+            self.data_collator = EpisodeCollator(self.processing_class, model.config)
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, *args: Any, **kwargs: Any) -> None:
+        self._make_room_for(resume_from_checkpoint)
+        super()._load_from_checkpoint(resume_from_checkpoint, *args, **kwargs)
+
+    def _load_best_model(self) -> None:
+        self._make_room_for(str(self.state.best_model_checkpoint))
+        super()._load_best_model()
+
+    def _make_room_for(self, checkpoint: str) -> None:
+        """Size the memory as the checkpoint's, since it grows with each new source type."""
+        settings, _ = MannerConfig.get_config_dict(checkpoint, local_files_only=True)
+        self.model.memory.reset(settings.get("memory_types", self.model.config.memory_types))

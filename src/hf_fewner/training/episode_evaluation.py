@@ -1,0 +1,91 @@
+"""`evaluate_episodes`: the episode protocol, with MANNER's adaptation as its default."""
+
+import inspect
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+from transformers import PreTrainedTokenizerBase
+
+from ..data.episodes import Episode
+from ..evaluation.episode_results import EpisodeScores
+from ..evaluation.episodes import Adapt, Tagger, run_episodes
+from ..modeling.configuration_manner import MannerConfig
+from ..modeling.encoder import make_windower
+from ..modeling.errors import InputError
+from ..modeling.example import Entity, Example
+from ..modeling.modeling_manner import MannerForFewShotNER
+from ..modeling.passages import make_passages
+from ..modeling.tagging import tag
+from . import adaptation
+
+
+def evaluate_episodes(
+    model: nn.Module,
+    episodes: Iterable[Episode | Mapping[str, Any]],
+    tokenizer: PreTrainedTokenizerBase | None = None,
+    *,
+    steps: int = 50,
+    learning_rate: float = 3e-5,
+    seed: int = 0,
+    results_file: str | os.PathLike[str] | None = None,
+    adapt: Adapt | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> EpisodeScores:
+    """Adapt the model on each support set, tag the query set, and put the model back as it was.
+
+    An episode's randomness depends only on `seed` and its index, and the caller's random state is left alone.
+    Under `accelerate launch` the episodes are shared out, and every process gets the whole result.
+
+    Args:
+        model: A `MannerForFewShotNER`, or with `adapt` any module.
+        episodes: Records of `support`, `query` and `types`, such as a split from `load_benchmark`.
+        tokenizer: The model's. It is not needed with `adapt`.
+        steps: Gradient steps on each support set.
+        learning_rate: Their rate.
+        results_file: A JSONL file that takes each episode's counts as they come. A second call resumes from it,
+            unless the weights, settings or episodes differ.
+        adapt: A method other than MANNER's. It is given an episode without its query, and returns a function from
+            unlabelled examples to the `(start, end, label)` entities of each.
+        settings: Further JSON values to record in `results_file`, which must be the same to resume.
+
+    Returns:
+        `f1`, the mean of the episodes' micro F1, with `standard_error`, `pooled_f1` and the counts in `episodes`.
+    """
+    settings = dict(settings or {})
+    if adapt is None:
+        if not isinstance(model, MannerForFewShotNER) or tokenizer is None:
+            raise InputError("evaluate_episodes needs a MannerForFewShotNER and its tokenizer, or an `adapt` function.")
+        if steps < 0:
+            raise InputError(f"steps is {steps}, but cannot be negative.")
+        how = adaptation.Adaptation(steps=steps, learning_rate=learning_rate)
+        adapt = _manner(model, tokenizer, how)
+        settings |= {f"adaptation.{name}": value for name, value in asdict(how).items()}
+        settings |= {f"config.{name}": getattr(model.config, name) for name in _config_names()}
+    path = None if results_file is None else Path(results_file)
+    return run_episodes(model, episodes, adapt, seed=seed, results_file=path, settings=settings)
+
+
+def _manner(model: MannerForFewShotNER, tokenizer: PreTrainedTokenizerBase, how: adaptation.Adaptation) -> Adapt:
+    windower = make_windower(tokenizer, model.config)
+
+    def tagger(examples: Sequence[Example]) -> list[list[Entity]]:
+        texts = windower([example.text for example in examples], [example.word_offsets for example in examples])
+        return [[entity for entity, _ in found] for found in tag(model, texts)]
+
+    def adapt(episode: Episode) -> Tagger:
+        model.support.clear()
+        passages = make_passages(windower, episode.support, episode.types)
+        adaptation.adapt(model, windower, episode.types, passages, how, descriptions=episode.descriptions)
+        return tagger
+
+    return adapt
+
+
+def _config_names() -> list[str]:
+    """Our own settings, without those of transformers, which saving and loading change."""
+    parameters = inspect.signature(MannerConfig.__init__).parameters.values()
+    return [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
