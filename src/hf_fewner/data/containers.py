@@ -15,7 +15,7 @@ from ..modeling.errors import InputError
 from ..modeling.example import Example
 from .context import Reading
 from .detection import read_text
-from .formats import brat, dataset, doccano, sheet, spacy
+from .formats import brat, dataset, doccano, spacy, xlsx
 from .streams import TextStream
 
 _MAX_PACKINGS = 4
@@ -73,7 +73,7 @@ def _read_zip(binary: IO[bytes], name: str, reading: Reading, depth: int) -> Ite
     archive = zipfile.ZipFile(binary)
     everything = archive.namelist()
     if "xl/workbook.xml" in everything:
-        yield from sheet.read_xlsx(binary, name, reading)
+        yield from xlsx.read(binary, name, reading)
         return
     if "[Content_Types].xml" in everything or "mimetype" in everything:
         raise reading.error("this office document cannot be read. Save it as .xlsx, CSV or plain text.")

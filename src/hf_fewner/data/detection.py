@@ -1,24 +1,32 @@
 """Which format a text file is in, judged by its first lines."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import dropwhile
 
 from ..modeling.example import Example
 from .context import Reading
 from .formats import conll, inline, sheet, spacy
-from .json_values import json_values
-from .layout import is_tag
+from .json_values import REMARK, json_values
 from .records import RECORD_FORMATS, read_records
+from .rows import SAMPLE_ROWS
 from .streams import TextStream
+from .tags import is_tag
+from .text_rows import TextTable
 
 Reader = Callable[[TextStream, Reading], Iterator[Example]]
 
 # Markup and column files can start with a bracket too: `["Help!"](song)`, `[ O`.
 _JSON = re.compile(
-    r"""\s*(?: \[\s*\]\s*$ | (?:\[\s*)?\{\s*(?:["'][^\n]*["']\s*:|\}\s*[,\]\r\n]|\}$)
-    | (?:\[\s*(?:null\s*,\s*)*)?\[\s*"(?:[^"\\\n]|\\.)*+(?:"\s*(?:,\s*["{\[]|\]\s*$)|\Z) | \[\s*\(\s*["'] )""",
+    r"""\s*(?: \[\s*\]\s*$                                                  # an empty array
+    | (?:\[\s*)? \{\s* (?:["'][^\n]*["']\s*: | \}\s*(?:[,\]\r\n]|$))        # an object, or an array of them
+    | (?:\[\s*(?:null\s*,\s*)*)? \[\s*"(?:[^"\\\n]|\\.)*+                   # a list that starts with a string:
+      (?:"\s*,\s*["{\[] | "\s*\]\ *(?:[\r\n]|$) | \Z)                       # spaCy's pair, or marked-up texts
+    | \[\s*\(\s*["'] )                                                      # Python's tuples, refused with their line
+    """,
     re.VERBOSE,
 )
+_TAGGED = re.compile(r"[ ,;|/](?:O(?:[,;|]|\s*$)|[BI]-\w)")
 _UNRECOGNISED = (
     "no labels were recognised in this file. Mark entities as [Ada](person), write a word and its tag on each line, "
     "or pass a labelling tool's export. --from names the format."
@@ -33,7 +41,7 @@ def read_text(stream: TextStream, reading: Reading) -> Iterator[Example]:
     named: dict[str | None, Reader] = {
         "conll": conll.read,
         "inline": inline.read,
-        "csv": sheet.read_csv,
+        "csv": sheet.read,
         "text": inline.read_plain,
     }
     if reading.format == "spacy" and spacy.line_separator(stream.head):
@@ -49,22 +57,36 @@ def _read_json(stream: TextStream, reading: Reading) -> Iterator[Example]:
 
 def _recognise(stream: TextStream, reading: Reading) -> Reader:
     head = stream.head
+    if _JSON.match("".join(dropwhile(lambda line: REMARK.match(line) or line.isspace(), head))):
+        return _read_json
+    table = sheet.table_of(head, reading)
+    if table and isinstance(table.shape, TextTable):
+        return sheet.read
+    # A sentence may end in a number or a question mark, as a row with a tag does, so markup comes before columns.
+    if not _is_mostly_markup(head[:SAMPLE_ROWS]):
+        if spacy.line_separator(head):
+            return spacy.read_lines
+        if table:
+            return sheet.read
+        if conll.layout_of(head, reading):
+            return conll.read
     name = stream.name.lower().removesuffix(".gz")
-    if _JSON.match("".join(head)):
-        return _read_json
-    lines = [line for line in head if line.strip()]
-    marked_up = sum(map(inline.has_markup, lines))
-    tagged = sum(any(map(is_tag, line.split()[1:])) for line in lines)
-    if sheet.separator_of(head, reading):
-        return sheet.read_csv
-    if spacy.line_separator(head):
-        return spacy.read_lines
-    if 2 * marked_up <= tagged and conll.layout_of(head, reading):
-        return conll.read
-    if name.endswith((".json", ".jsonl", ".ndjson")) and lines[0].lstrip()[0] in "{[" and not marked_up:
-        return _read_json
     if name.endswith((".csv", ".tsv")):
         raise reading.error(f"{sheet.NO_TABLE} If each line is one marked-up text, pass --from inline.")
-    if marked_up:
+    if any(map(inline.has_markup, head)):
         return inline.read
+    if name.endswith((".json", ".jsonl", ".ndjson")):
+        return _read_json
     raise reading.error(_UNRECOGNISED)
+
+
+def _is_mostly_markup(lines: Sequence[str]) -> bool:
+    marked = tagged = 0
+    for line in lines:
+        if any(map(is_tag, line.rstrip().split("\t")[1:])):
+            tagged += 1
+        elif inline.has_markup(line):
+            marked += 1
+        elif _TAGGED.search(line):
+            tagged += 1
+    return marked > 0 and marked >= tagged

@@ -14,6 +14,8 @@ _REMEDY = "Correct or remove the record, or export the file again if it was cut 
 
 _VISIBLE = re.compile(r"[^ \t\r\n\ufeff]")
 _PAIR = re.compile(r'\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*[{\[]')
+# A comment, or the code fence of text that was copied from a chat or a README.
+REMARK = re.compile(r"(?://|#|```)[^\r\n]*[\r\n]?")
 _DECODER = json.JSONDecoder()
 
 
@@ -25,6 +27,8 @@ def json_values(stream: TextStream) -> Iterator[tuple[int, Any]]:
             yield from _items(window)
         elif first == ",":
             window.advance(window.position + 1)
+        elif remark := REMARK.match(window.text, window.position):
+            window.advance(remark.end())
         else:
             yield window.line, window.value()
 

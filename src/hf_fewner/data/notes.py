@@ -18,6 +18,12 @@ class Notes:
         self.place = name
         self.counts: Counter[str] = Counter()
         self._first: dict[str, str] = {}
+        self._remarks: list[str] = []
+
+    def remark(self, sentence: str) -> None:
+        """Note something about the whole file."""
+        if sentence not in self._remarks:
+            self._remarks.append(sentence)
 
     def add(self, cause: str, count: int = 1) -> None:
         """Count a cause, worded as a plural such as "rejected tasks skipped"."""
@@ -30,11 +36,13 @@ class Notes:
         return InputError(f"{self.place}: {problem}")
 
     def summary(self) -> str:
-        return "; ".join(
-            f"{cause}: {count:,}" + (f" (first at {self._first[cause]})" if self._first[cause] != self.name else "")
-            for cause, count in self.counts.items()
-        )
+        parts = list(self._remarks)
+        for cause, count in self.counts.items():
+            place = self._first[cause]
+            where = f" (first at {place.replace(f'{self.name}:', 'line ')})" if place != self.name else ""
+            parts.append(f"{cause}: {count:,}{where}")
+        return "; ".join(parts)
 
     def warn(self) -> None:
-        if self.counts:
-            warnings.warn(f"{self.name}: {self.summary()}.", InputWarning, stacklevel=3)
+        if summary := self.summary():
+            warnings.warn(f"{self.name}: {summary}.", InputWarning, stacklevel=3)

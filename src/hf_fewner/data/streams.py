@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from itertools import chain
@@ -12,6 +13,8 @@ from ..modeling.errors import InputError
 
 MAX_RECORD_CHARACTERS = 20_000_000
 TOO_LARGE = f"the record is longer than the limit of {MAX_RECORD_CHARACTERS:,} characters. Split it into shorter texts."
+
+FENCE = re.compile(r"```\w*\s*")  # around text that was copied from a chat or a README
 
 _HEAD_CHARACTERS = 1 << 18
 _PIECE_CHARACTERS = 1 << 16

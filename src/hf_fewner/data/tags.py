@@ -25,6 +25,11 @@ def is_marked(tag: str) -> bool:
     return len(tag) > 2 and tag[0] in "BIESLUMbi" and tag[1] in "-_"
 
 
+def is_tag(text: str) -> bool:
+    """Whether the text is surely a tag, which a bare type is not."""
+    return text in ("O", UNKNOWN) or is_marked(text)
+
+
 def scheme_of(tags: Iterable[str]) -> Scheme | None:
     """Where the tags mark a word's place in its entity: `B-city`, `city-B`, or nowhere. None if all are outside."""
     names = set(tags) - OUTSIDE - {UNKNOWN}
@@ -42,7 +47,7 @@ def split_tag(tag: str, scheme: Scheme | None) -> tuple[str, str]:
     if tag in OUTSIDE or tag == UNKNOWN:
         return ("?" if tag == UNKNOWN else "O"), ""
     if not tag:
-        raise InputError("a word has no tag. Give it O if it is outside any entity, or ? if nobody labelled it.")
+        raise InputError("a word has no tag. Give it O if it is in no entity, or ? if nobody labelled it.")
     if tag.removeprefix("-").isdigit():
         raise InputError(
             f"the tag {tag} is a number, and nothing says which type it stands for. "

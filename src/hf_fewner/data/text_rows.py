@@ -4,97 +4,92 @@ import ast
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..modeling.errors import InputError
 from ..modeling.example import Example
-from ..modeling.words import split_words
 from .context import Reading
-from .fields import Mark, type_name, whole_number
 from .formats import inline
-from .layout import MAX_TITLE_ROWS, Row, cell_at, is_tag, plain_name
-from .offsets import entities_of, locate
+from .mention_rows import read_mention_rows
 from .records import read_records
+from .rows import MAX_TITLE_ROWS, Row, plain_name
+from .tags import is_marked, is_tag
 
-_NAMES = {
-    "text": "text|sentence|content|body|utterance|tokens|words|tokenizedtext",
-    "start": "(start|begin)(offset|idx|index|char|pos)?|offset",
-    "end": "end(offset|idx|index|char|pos)?",
-    "label": "(entity|mention|span)?(label|type|class|category)|tag|entitygroup",
-    "mention": "(entity|mention|span)(text|name)?",
-    "tags": "(ner|bio|iob)?(tags|labels)|ner",
+_WORD_LISTS = ("tokens", "words", "tokenizedtext")
+# The names of each role's column, best first.
+_ROLES = {
+    "text": (*_WORD_LISTS, "text", "sentence", "content", "body", "utterance"),
+    "start": ("(start|begin)(offset|idx|index|char|pos)?", "offset"),
+    "end": ("end(offset|idx|index|char|pos)?",),
+    "label": ("(entity|mention|span)?(label|type)", "entitygroup|tag|class|category"),
+    "mention": ("(entity|mention|span)(text|name)?",),
+    "tags": ("(ner|bio|iob)(tags|labels)?", "tags?|labels?"),
+    "spans": ("entities|spans",),
 }
 _LIST = re.compile(r"""\[\s*(?:\]$|[\[({"'\d].*\]$)""", re.DOTALL)
+
+Kind = Literal["lists", "mentions", "markup"]
 
 
 class TextTable(NamedTuple):
     header: Row
-    kind: str  # "lists", "mentions" or "markup"
+    kind: Kind
     columns: dict[str, int]
 
 
-def find_table(rows: Sequence[Row], reading: Reading) -> TextTable | None:
+def find_table(rows: Sequence[Row], text_column: str | None) -> TextTable | None:
     """The header and the kind of a table of labelled texts."""
     for index, row in enumerate(rows[:MAX_TITLE_ROWS]):
         names = [plain_name(cell) for cell in row.cells]
-        columns = {
-            role: found[0]
-            for role, pattern in _NAMES.items()
-            if (
-                found := [
-                    at for name in pattern.split("|") if role == "text" for at in range(len(names)) if names[at] == name
-                ]
-                or [at for at, name in enumerate(names) if re.fullmatch(pattern, name)]
-            )
-        }
-        if reading.text_column:
-            columns.pop("text", None)
-            if plain_name(reading.text_column) in names:
-                columns["text"] = names.index(plain_name(reading.text_column))
-        if "text" not in columns and "annotationid" not in names:
-            continue
-        body = [below for below in rows[index + 1 :] if any(below.cells)]
-        if "label" not in columns and "mention" in columns and "start" in columns and "end" in columns:
-            columns["label"] = columns.pop("mention")  # a column named `entity` holds the type
-        if kind := _kind(body, columns, names):
+        columns = _columns(names, text_column)
+        if "annotationid" in names and len(names) > 1:  # Label Studio's, whose text may have any name
+            return TextTable(row, "lists", {})
+        if "text" in columns and (kind := _kind(rows[index + 1 :], columns)):
             return TextTable(row, kind, columns)
     return None
 
 
-def _kind(body: Sequence[Row], columns: dict[str, int], names: Sequence[str]) -> str | None:
-    if "annotationid" in names:
+def _columns(names: Sequence[str], text_column: str | None) -> dict[str, int]:
+    roles = {**_ROLES, "text": (re.escape(plain_name(text_column)),)} if text_column else _ROLES
+    columns: dict[str, int] = {}
+    for role, patterns in roles.items():
+        found = [index for pattern in patterns for index, name in enumerate(names) if re.fullmatch(pattern, name)]
+        if found:
+            columns[role] = found[0]
+    if "label" not in columns and {"mention", "start", "end"} <= columns.keys():
+        columns["label"] = columns.pop("mention")  # here `entity` is the type
+    return columns
+
+
+def _kind(body: Sequence[Row], columns: dict[str, int]) -> Kind | None:
+    def cells(role: str) -> list[str]:
+        return [row.cell(columns[role]).strip() for row in body] if role in columns else []
+
+    if any(map(_LIST.match, cells("tags") + cells("spans"))):
         return "lists"
-    texts = [cell_at(row, columns["text"]) for row in body]
-    if "label" in columns and ("mention" in columns or ("start" in columns and "end" in columns)):
+    has_spans = "mention" in columns or {"start", "end"} <= columns.keys()
+    if has_spans and "label" in columns and not any(map(is_marked, cells("label"))):
         return "mentions"
-    labelled = [at for at, name in enumerate(names) if re.fullmatch(r"entities|spans|ner.*|.*tags|labels?", name)]
-    if any(_LIST.match(cell_at(row, at)) for row in body for at in labelled):
+    if any(len(tags) > 1 and all(map(is_tag, tags)) for tags in map(str.split, cells("tags"))):
         return "lists"
-    if any(map(inline.has_markup, texts)):
-        return "markup"
-    for at in labelled:
-        cells = [cell_at(row, at).split() for row in body]
-        if any(len(tags) > 1 and all(map(is_tag, tags)) for tags in cells):
-            columns["tags"] = at
-            return "lists"
-    return None
+    return "markup" if any(map(inline.has_markup, cells("text"))) else None
 
 
 def read_text_rows(rows: Iterable[Row], table: TextTable, name: str, reading: Reading) -> Iterator[Example]:
-    body = _body(rows, table, name)
+    body = _body(rows, table.header, name)
     if table.kind == "markup":
-        return inline.read_texts(((row.number, cell_at(row, table.columns["text"])) for row in body), name, reading)
+        return inline.read_texts(((row.number, row.cell(table.columns["text"]).strip()) for row in body), name, reading)
     if table.kind == "mentions":
-        return _read_mentions(body, table.columns, name, reading)
-    return read_records(((row.number, _record(row, table)) for row in body), name, reading)
+        return read_mention_rows(body, table.columns, name, reading)
+    return read_records(
+        ((row.number, _record(row, table, reading.text_column or "text")) for row in body), name, reading
+    )
 
 
-def _body(rows: Iterable[Row], table: TextTable, name: str) -> Iterator[Row]:
+def _body(rows: Iterable[Row], header: Row, name: str) -> Iterator[Row]:
     for row in rows:
-        if row.number > table.header.number and any(row.cells) and row.cells != table.header.cells:
-            if any(row.cells[len(table.header.cells) :]):
+        if row.number > header.number and any(map(str.strip, row.cells)) and row.cells != header.cells:
+            if any(map(str.strip, row.cells[len(header.cells) :])):
                 raise InputError(
                     f"{name}:{row.number}: the row has more cells than the header. "
                     "Put a cell that holds the separator in double quotes."
@@ -102,78 +97,35 @@ def _body(rows: Iterable[Row], table: TextTable, name: str) -> Iterator[Row]:
             yield row
 
 
-def _record(row: Row, table: TextTable) -> dict[str, Any]:
+def _record(row: Row, table: TextTable, text_key: str) -> dict[str, Any]:
+    """The row as the JSON record that it was flattened from."""
     record: dict[str, Any] = {}
-    for at, key in enumerate(table.header.cells):
-        cell, is_text = cell_at(row, at), at == table.columns.get("text")
-        is_words = is_text and plain_name(key) in ("tokens", "words", "tokenizedtext")
-        if cell or plain_name(key) == "annotationid":
-            record[key.strip()] = cell if is_text and not is_words else _parsed(cell)
-    if "tags" in table.columns and "text" in table.columns:
-        text_key, tag_key = (table.header.cells[table.columns[role]].strip() for role in ("text", "tags"))
-        tags = record.get(tag_key)
-        tags = tags.split() if isinstance(tags, str) else tags
-        if isinstance(tags, list) and tags and isinstance(tags[0], str | int):
-            words = record.pop(text_key, "")
-            del record[tag_key]
-            record = {"tokens": words.split() if isinstance(words, str) else words, **record, "ner_tags": tags}
+    tags = _parsed(row.cell(table.columns["tags"])) if "tags" in table.columns else ""
+    tags = tags.split() if isinstance(tags, str) and "spans" not in table.columns else tags
+    is_tagged = isinstance(tags, list) and bool(tags) and isinstance(tags[0], str | int)
+    for index, key in enumerate(map(str.strip, table.header.cells)):
+        cell = row.cell(index)
+        if index == table.columns.get("text") and (is_tagged or plain_name(key) in _WORD_LISTS):
+            words = _parsed(cell)
+            record["tokens"] = words.split() if isinstance(words, str) else words
+        elif index == table.columns.get("text"):
+            record[text_key] = cell
+        elif index == table.columns.get("tags") and is_tagged:
+            record["ner_tags"] = tags
+        elif key and (cell or plain_name(key) == "annotationid"):
+            record["annotation_id" if plain_name(key) == "annotationid" else key] = _parsed(cell)
     return record
 
 
 def _parsed(cell: str) -> Any:
     """The list in a cell, written as JSON or by pandas, or else the cell as text."""
-    if _LIST.match(cell):
+    if _LIST.match(cell.strip()):
+        # NumPy prints a list without commas, and Python would run its strings together.
+        if re.fullmatch(r"""\[(?:\s*(?:'[^']*'|"[^"]*"))+\s*\]""", cell.strip()):
+            return [word[1:-1] for word in re.findall(r"""'[^']*'|"[^"]*\"""", cell)]
         for parse in (json.loads, ast.literal_eval):
             try:
-                return parse(cell)
+                return parse(cell.strip())
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
     return cell
-
-
-def _read_mentions(rows: Iterable[Row], columns: dict[str, int], name: str, reading: Reading) -> Iterator[Example]:
-    last = ""
-
-    def text_of(row: Row) -> str:
-        nonlocal last
-        last = cell_at(row, columns["text"]) or last  # merged cells hold their text in the first row only
-        return last
-
-    seen: set[int] = set()
-    for text, group in groupby(rows, text_of):
-        example = None
-        for row in group:
-            reading.place = f"{name}:{row.number}"
-            if example is None:
-                example = Example(text, origin=reading.place)
-                reading.add(
-                    "texts that come again further down, read as separate examples; sort by text", hash(text) in seen
-                )
-                seen.add(hash(text))
-            cells = {role: cell_at(row, at).strip() for role, at in columns.items()}
-            try:
-                entities = entities_of(text, _marks(text, cells, reading), reading)
-                example = replace(example, entities=example.entities + entities)
-            except InputError as error:
-                raise reading.error(error) from None
-        if example:
-            yield example
-
-
-def _marks(text: str, cells: dict[str, str], reading: Reading) -> list[Mark]:
-    mention = cells.get("mention", "")
-    if not (mention or cells.get("start") or cells.get("end")) and cells["label"] in ("", "O"):
-        return []
-    label = type_name(cells["label"])
-    if cells.get("start") or not mention:
-        start = whole_number(cells.get("start", ""))
-        end = whole_number(cells.get("end", "")) if cells.get("end") or not mention else start + len(mention)
-        if located := locate(text, [Mark(start, end, label, mention)], reading):
-            return located
-        raise InputError(f"the offsets select {text[start:end][:60]!r}, not {mention[:60]!r}. Count characters from 0.")
-    edges = {edge for span in split_words(text) for edge in span}
-    spans = [match.span() for match in re.finditer(re.escape(mention), text)]
-    if not (spans := [span for span in spans if edges.issuperset(span)] or spans):
-        raise InputError(f"{mention[:60]!r} is not in the row's text. Spell it as the text does.")
-    reading.add("mentions without offsets that occur more than once, marked each time", len(spans) > 1)
-    return [Mark(start, end, label) for start, end in spans]

@@ -12,10 +12,9 @@ _BRACKET = regex.compile(r"(?<!\\)(\\*+)([\[\]])")
 _TYPE = regex.compile(r"\(((?:\\.|[^\\()]|\([^\\()]*+\))*+)\)", regex.DOTALL)
 _LINK = regex.compile(
     r"""\s*<?(?: [a-z][a-z0-9+.-]*:// | mailto: | tel:[+\d] | www\. | \.{0,2}/
-    | [^\s\\]+\.(?:html?|md|rst|txt|pdf|png|jpe?g|gif|svg|com)(?:$|[\s/\#?]) )""",
+    | [^\s\\()]+\.(?:html?|md|rst|txt|pdf|png|jpe?g|gif|svg|com)(?:$|[\s/\#?]) )""",
     regex.VERBOSE | regex.IGNORECASE,
 )
-_ESCAPE_HINT = r"Write an entity as [text](type), and a literal bracket as \[ or \]."
 
 
 def parse_markup(line: str) -> Example:
@@ -35,6 +34,8 @@ def parse_markup(line: str) -> Example:
             parts.append(bracket)
         elif target := _target(line, position, is_opened=bool(opened)):
             first = opened.pop()
+            if not target[1].strip() or (len(parts) == first + 2 and not parts[-1]):
+                raise _broken(line, position, "lacks its text or its type")
             parts[first] = ""
             found.append((first, len(parts), regex.sub(r"(?s)\\(.)", r"\1", target[1].strip())))
             position = target.end()
@@ -56,14 +57,18 @@ def _target(line: str, position: int, *, is_opened: bool) -> "regex.Match[str] |
     target = _TYPE.match(line, position)
     if target and _LINK.match(target[1]):
         return None
-    near = line[max(0, position - 25) : position + 20]
     if not target:
-        raise InputError(f"the type in {near!r} has no closing parenthesis. {_ESCAPE_HINT}")
+        raise _broken(line, position, "has no closing parenthesis")
     if not is_opened:
-        raise InputError(f"the entity in {near!r} has no opening bracket. {_ESCAPE_HINT}")
-    if not target[1].strip() or line.startswith("[]", position - 2):
-        raise InputError(f"the entity in {near!r} lacks its text or its type. {_ESCAPE_HINT}")
+        raise _broken(line, position, "has no opening bracket")
     return target
+
+
+def _broken(line: str, position: int, fault: str) -> InputError:
+    return InputError(
+        f"the entity in {line[max(0, position - 25) : position + 20]!r} {fault}. "
+        r"Write an entity as [text](type), and a literal bracket as \[ or \]."
+    )
 
 
 def without_crossings(entities: tuple[Entity, ...]) -> list[Entity]:

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from ...modeling.example import Example
 from ..context import Reading
 from ..joining import join_tokens
-from ..layout import Layout, Row, find_header, infer_layout, is_tag
+from ..layout import Layout, infer_layout
 from ..notes import Notes
 from ..outputs import Scored
-from ..streams import TextStream
+from ..rows import SAMPLE_ROWS, Row, find_header
+from ..streams import FENCE, TextStream
+from ..tags import is_tag
 from ..word_rows import read_word_rows
 from .tokens import tagged
 
@@ -18,7 +20,7 @@ _BREAKS = re.compile(r"[\t\r\n]+")
 
 
 def layout_of(head: Sequence[str], reading: Reading) -> Layout | None:
-    return infer_layout(list(_rows(enumerate(head, 1), head, reading)), reading)
+    return infer_layout(list(_rows(enumerate(head[:SAMPLE_ROWS], 1), head, reading)), reading.text_column)
 
 
 def read(stream: TextStream, reading: Reading) -> Iterator[Example]:
@@ -29,13 +31,17 @@ def read(stream: TextStream, reading: Reading) -> Iterator[Example]:
 
 
 def _rows(lines: Iterable[tuple[int, str]], head: Sequence[str], reading: Reading) -> Iterator[Row]:
-    sample = [line for line in head if line.strip() and not line.startswith("#")]
+    sample = [line for line in head[:SAMPLE_ROWS] if Row(0, line.strip().split("\t")).has_word()]
     has_tabs = sum("\t" in line.strip() for line in sample) * 4 > len(sample)
     # Under a header an empty cell keeps its place. Without one, several tabs only line the columns up.
-    is_table = has_tabs and find_header([line.split("\t") for line in head], reading) is not None
+    is_table = (
+        has_tabs and find_header([line.split("\t") for line in head[:SAMPLE_ROWS]], reading.text_column) is not None
+    )
     for number, line in lines:
         line = line.rstrip(" \t\r\n")
-        if has_tabs and "\t" in line:
+        if line.startswith("```") and FENCE.fullmatch(line):
+            yield Row(number, [])
+        elif has_tabs and "\t" in line:
             first, *rest = line.split("\t")
             cells = [first.strip(" ") or first[:1], *(cell.strip() for cell in rest if cell or is_table)]
             yield Row(number, _unquoted(cells) if '"' in line else cells)

@@ -10,8 +10,8 @@ from typing import IO, Any
 from ...modeling.errors import InputError
 from ...modeling.example import Example
 from ..context import Reading
-from ..layout import Row
 from ..records import read_records
+from ..rows import Row
 from ..tags import UNKNOWN
 from .sheet import NO_TABLE, read_rows
 

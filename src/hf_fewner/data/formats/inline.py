@@ -10,7 +10,7 @@ from ...modeling.markup import parse_markup, to_markup, without_crossings
 from ..context import Reading
 from ..notes import Notes
 from ..outputs import Scored
-from ..streams import TextStream
+from ..streams import FENCE, TextStream
 
 _SPACED_TYPE = re.compile(r"\] +\(([^()]+)\)")
 
@@ -40,7 +40,8 @@ def read_texts(texts: Iterable[tuple[int, str]], name: str, reading: Reading) ->
 
 
 def read(stream: TextStream, reading: Reading) -> Iterator[Example]:
-    return read_texts(((number, line.rstrip("\r\n")) for number, line in stream.lines()), stream.name, reading)
+    lines = ((number, line.rstrip("\r\n")) for number, line in stream.lines() if not FENCE.fullmatch(line))
+    return read_texts(lines, stream.name, reading)
 
 
 def read_plain(stream: TextStream, reading: Reading) -> Iterator[Example]:

@@ -10,7 +10,7 @@ from ..context import Reading
 from ..fields import Record, first_item, list_in, mark_of, others, text_key
 from ..offsets import resolve
 from ..streams import TextStream
-from ..tags import example_from_tags, is_marked, scheme_of
+from ..tags import example_from_tags, is_marked, is_tag, scheme_of
 
 DOCBIN_ADVICE = (
     "this is a binary spaCy DocBin, which only spaCy can open. Write its documents as JSON Lines: for each doc of "
@@ -46,11 +46,12 @@ def parse(record: Record, reading: Reading) -> Example:
 
 def line_separator(head: Sequence[str]) -> str | None:
     """What joins each word to its tag, if the lines are sentences of `word|tag`, `word|POS|tag` or `word/tag`."""
-    fields = [field for line in head[:200] if not line.startswith("-DOCSTART-") for field in line.split()]
+    lines = [line.split() for line in head[:200] if line.strip() and not line.startswith("-DOCSTART-")]
     for separator in "|/":
-        tags = [field.rpartition(separator)[2] for field in fields if separator in field[1:]]
-        is_tagged = any(tag == "O" or is_marked(tag) for tag in tags)
-        if is_tagged and len(tags) >= 0.7 * len(fields) and any(line.count(" ") for line in head):
+        tagged = [
+            sum(separator in field and is_tag(field.rpartition(separator)[2]) for field in line) for line in lines
+        ]
+        if max(tagged, default=0) > 1 and 2 * sum(tagged) > sum(map(len, lines)):
             return separator
     return None
 
