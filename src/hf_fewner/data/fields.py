@@ -27,7 +27,10 @@ class Mark(NamedTuple):
 
 def first_key(record: Record, keys: tuple[str, ...]) -> str:
     """The first of the keys that has a value, or an empty string."""
-    return next((key for key in keys if record.get(key) is not None), "")
+    for key in keys:
+        if record.get(key) is not None:
+            return key
+    return ""
 
 
 def text_key(record: Record, reading: Reading) -> str:

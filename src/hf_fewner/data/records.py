@@ -52,21 +52,22 @@ def parse_record(record: Any, reading: Reading) -> Example | None:
     # To most people `--from jsonl` means JSON Lines from any tool.
     name = reading.format if reading.format in RECORD_FORMATS and reading.format != "jsonl" else _recognised(record)
     if not name:
-        record = {str(key).strip().lower(): value for key, value in record.items()} | _text_only(record, reading)
+        record = {key if key == reading.text_column else str(key).strip().lower(): record[key] for key in record}
         name = _recognised(record)
     if not name:
         _skip_unlabelled(record, reading)
         return None
     reading.last_format = name
-    return RECORD_FORMATS[name].parse(record, reading)
+    example = RECORD_FORMATS[name].parse(record, reading)
+    if example and name != "jsonl" and (record.get("partial") or record.get("annotated_types") is not None):
+        # Dropping these would turn text that nobody looked at into text without entities.
+        scope = {key: record.get(key) for key in ("partial", "annotated_types")}
+        return Example.from_record(example.to_record() | scope, origin=example.origin)
+    return example
 
 
 def _recognised(record: Record) -> str | None:
     return next((name for name, module in RECORD_FORMATS.items() if module.matches(record)), None)
-
-
-def _text_only(record: Record, reading: Reading) -> dict[str, Any]:
-    return {key: record[key] for key in [reading.text_column] if key and key in record}
 
 
 def _skip_unlabelled(record: Record, reading: Reading) -> None:

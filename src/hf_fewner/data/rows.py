@@ -53,7 +53,7 @@ def find_header(rows: Sequence[Sequence[str]], text_column: str | None) -> int |
 
 
 def title_end(rows: Sequence[Row], tag: int) -> int | None:
-    """The index of the last row above the words: a header in unknown terms, or the empty row under a title."""
+    """The index of the last row above the words: a header in unknown terms, a title, or the empty row under one."""
     first = next((index for index, row in enumerate(rows[:MAX_TITLE_ROWS]) if is_tag(row.cell(tag))), 0)
     above = [index for index, row in enumerate(rows[:first]) if row.has_word()]
     tags = Counter(row.cell(tag) for row in rows[first:] if row.has_word())
@@ -63,4 +63,6 @@ def title_end(rows: Sequence[Row], tag: int) -> int | None:
     unlike = [index for index in above if (len(rows[index].cells), rows[index].spaced) != shape]
     if scheme_of(tags.keys() - {""}) == "prefix" and above[-1] not in unlike and rows[above[-1]].cell(tag):
         return above[-1]
+    if unlike[-1:] == above[-1:] and len(rows[above[-1]].cells) == 1 and " " in rows[above[-1]].cells[0]:
+        return above[-1]  # several words are a title, where one would be a word that lacks its tag
     return next((index + 1 for index in reversed(unlike) if not any(rows[index + 1].cells)), None)

@@ -36,7 +36,7 @@ def test_layouts_of_columns(text: str, tmp_path: Path) -> None:
     assert [example.text for example in examples] == ["Ada saw New York", "#oslo # 007"]
 
 
-@pytest.mark.parametrize("top", ["Our labelled sample\n\n", "Wort\tEtikett\n"])
+@pytest.mark.parametrize("top", ["Sample\n\n", "Our labelled sample\n", "Wort\tEtikett\n"])
 def test_rows_above_the_words_are_skipped_and_counted(top: str, tmp_path: Path) -> None:
     examples, warning = read_noting(saved(tmp_path, top + lines("{}\t{}")))
     assert mentions(examples) == TWO

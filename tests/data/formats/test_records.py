@@ -114,6 +114,11 @@ def test_spacy_lines(line: str, tmp_path: Path) -> None:
     assert (examples[1].text, mentions(examples)) == ("Ada met a|b", [FOUND, FOUND])
 
 
+def test_tagged_tokens_may_say_which_types_were_looked_for(tmp_path: Path) -> None:
+    (example,) = read(saved(tmp_path, [{"tokens": ["Ada"], "ner_tags": ["O"], "annotated_types": ["city"]}]))
+    assert example.annotated_types == ("city",)
+
+
 def test_gliner_spans_may_nest(tmp_path: Path) -> None:
     record = {"tokenized_text": ["York", "Times"], "ner": [[0, 0, "city"], [0, 1, "paper"]]}
     assert mentions(read(saved(tmp_path, [record]))) == [[("York", "city"), ("York Times", "paper")]]

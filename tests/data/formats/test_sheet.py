@@ -14,7 +14,7 @@ from tests.data.files import EXPECTED, GOOD, mentions, read, read_noting, refusa
 EXAMPLES = read(GOOD / "iob2.conll")
 TAGGED = [tags_from_example(example) for example in EXAMPLES]
 WORDS = [[number, word, tag] for number, pair in enumerate(TAGGED) for word, tag in zip(*pair, strict=True)]
-SPANS = [(one.text, span) for one in EXAMPLES for span in one.entities or [("", "", "")]]
+SPANS: list[Any] = [(one.text, span) for one in EXAMPLES for span in one.entities or [("", "", "")]]
 TABLES: dict[str, list[list[Any]]] = {
     "words": [["Sentence ID", "Token", "NER tag"], *WORDS],
     "words reversed": [["label", "word", "sentence"], *(row[::-1] for row in WORDS)],
@@ -90,7 +90,7 @@ def test_tags_may_be_parted_by_spaces_or_printed_by_numpy(tmp_path: Path) -> Non
 
 
 def test_a_workbooks_values_stay_text_and_other_sheets_are_counted(tmp_path: Path) -> None:
-    words = [["word", "tag"], [7, "B-agent"], ["None", "O"], [1.5, "O"], [0.25, "O"], [1843, "O"]]
+    words: list[Any] = [["word", "tag"], [7, "B-agent"], ["None", "O"], [1.5, "O"], [0.25, "O"], [1843, "O"]]
     workbook = openpyxl.load_workbook(path := as_workbook(tmp_path, guide=[["Read"], ["me"]], words=words))
     workbook["words"]["A2"].number_format, workbook["words"]["A5"].number_format = "000", "0%"
     workbook.save(path)

@@ -1,0 +1,52 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from hf_fewner.cli.app import app
+from tests.data.files import EXPECTED, GOOD, INPUTS, mentions, read
+
+# Each bad file's line, its cause and its remedy.
+BAD = {
+    "a-word-without-a-tag.conll": (2, "'left' has no tag", "Give it O"),
+    "cut-off.jsonl": (2, "not valid JSON", "export the file again"),
+    "empty.jsonl": (1, "empty", "Add labelled texts"),
+    "end-before-start.jsonl": (2, "not after its start", "Correct its offsets"),
+    "end-past-the-text.jsonl": (2, "outside its text", "count characters from 0"),
+    "fewer-tags-than-tokens.jsonl": (2, "tokens (2) and tags (1)", "Give each token a tag"),
+    "label-studio-html-offsets.json": (1, "HTML", "<Text>"),
+    "numbers-without-names.jsonl": (1, "is a number", "Write tags as names"),
+    "utf16-needs-a-flag.conll": (1, "not utf-8", "--encoding utf-16"),
+}
+
+
+@pytest.mark.parametrize("path", sorted((INPUTS / "bad").iterdir()), ids=lambda path: path.name)
+def test_a_bad_file_is_refused_and_nothing_is_written(path: Path, tmp_path: Path) -> None:
+    line, cause, remedy = BAD[path.name]
+    for output in ([], ["-o", str(tmp_path / "out.jsonl")]):
+        result = CliRunner().invoke(app, ["convert", str(path), *output])
+        assert (result.exit_code, result.stdout, list(tmp_path.iterdir())) == (2, "", [])
+        for part in (f"{path.name}:{line}: ", cause, remedy):
+            assert part in result.stderr
+
+
+def test_standard_input_to_standard_output() -> None:
+    content = (INPUTS / "bad/utf16-needs-a-flag.conll").read_bytes()
+    result = CliRunner().invoke(
+        app, ["convert", "-", "--from", "conll", "--encoding", "utf-16", "--to", "inline"], content
+    )
+    assert (result.exit_code, result.stdout) == (0, (GOOD / "inline.txt").read_text("utf-8"))
+
+
+def test_a_file_is_converted_without_heavy_libraries(tmp_path: Path) -> None:
+    script = """import sys
+from hf_fewner.cli.app import app
+app(sys.argv[1:], standalone_mode=False)
+print(sorted({"torch", "transformers", "datasets", "pyarrow", "openpyxl"} & set(sys.modules)))"""
+    arguments = ["convert", str(GOOD / "prodigy-with-a-rejected-row.jsonl"), "-o", str(tmp_path / "out.conll")]
+    result = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
+    assert result.stdout == "[]\n"
+    assert "rejected tasks skipped: 1" in result.stderr
+    assert mentions(read(tmp_path / "out.conll")) == EXPECTED
