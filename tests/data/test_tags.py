@@ -57,6 +57,13 @@ def test_tokens_join_to_natural_text(tokens: list[str], text: str) -> None:
     assert [text[start:end] for start, end in example.word_offsets or ()] == tokens
 
 
+def test_raw_text_is_cut_so_that_mentions_keep_their_spelling() -> None:
+    example = Example("(O'Neil's #oslo), don't 北京.", (Entity(1, 7, "person"), Entity(10, 15, "city")))
+    tokens, tags = tags_from_example(example)
+    assert tokens == ["(", "O'Neil", "'s", "#oslo", ")", ",", "don't", "北", "京", "."]
+    assert mentions([example_from_tags(tokens, tags)]) == mentions([example])
+
+
 def test_a_word_is_cut_at_an_entity_and_the_longest_entity_wins() -> None:
     example = Example("Oslos old town", (Entity(0, 4, "city"), Entity(6, 14, "area"), Entity(10, 14, "word")))
     assert tags_from_example(example) == (["Oslo", "s", "old", "town"], ["B-city", "O", "B-area", "I-area"])

@@ -9,7 +9,7 @@ from typing import Literal
 
 from ..modeling.errors import InputError
 from ..modeling.example import Entity, Example, Span, trimmed, without_overlaps
-from ..modeling.words import split_words
+from ..modeling.words import is_unspaced, split_words
 from .joining import align_tokens, join_tokens
 
 Scheme = Literal["prefix", "suffix", "bare"]
@@ -105,15 +105,31 @@ def example_from_tags(
 
 def word_spans(example: Example) -> list[Span]:
     """The example's words, or those of its raw text, cut wherever an entity starts or ends inside one."""
-    words = list(split_words(example.text) if example.word_offsets is None else example.word_offsets)
-    edges = sorted({edge for entity in without_overlaps(example.entities) for edge in entity[:2]})
-    if not edges:
-        return words
+    entities = without_overlaps(example.entities)
+    edges = sorted({edge for entity in entities for edge in entity[:2]})
+    words = _raw_words(example.text, entities) if example.word_offsets is None else example.word_offsets
     spans: list[Span] = []
     for start, end in words:
         inside = edges[bisect_right(edges, start) : bisect_left(edges, end)]
         spans += pairwise([start, *inside, end]) if inside else [(start, end)]
     return spans
+
+
+def _raw_words(text: str, entities: Sequence[Entity]) -> list[Span]:
+    """Runs between spaces. Outside entities, punctuation at a run's edge is split off; `O'Neil` and `#oslo` stay."""
+    edges = {edge for entity in entities for edge in entity[:2]}
+    inside = {offset for start, end, _ in entities for offset in range(start, end)}
+    runs: list[list[Span]] = []
+    for start, end in split_words(text):
+        touches = runs and runs[-1][-1][1] == start and start not in edges
+        if not touches or is_unspaced(text[start]) or is_unspaced(text[runs[-1][-1][0]]):
+            runs.append([])
+        runs[-1].append((start, end))
+    words: list[Span] = []
+    for run in runs:
+        core = [index for index, (start, _) in enumerate(run) if start in inside or text[start].isalnum()]
+        words += [*run[: core[0]], (run[core[0]][0], run[core[-1]][1]), *run[core[-1] + 1 :]] if core else run
+    return words
 
 
 def tags_from_example(example: Example) -> tuple[list[str], list[str]]:
