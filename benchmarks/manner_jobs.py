@@ -57,7 +57,7 @@ def make_jobs(runs: Iterable[Run], data: dict[str, DatasetDict], options: argpar
     return sorted(jobs.values(), key=steps, reverse=True)
 
 
-def start_process(threads: int | None = None) -> None:
+def quieten() -> None:
     """Leave only our own progress lines on standard error."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger(__package__).setLevel(logging.INFO)
@@ -65,10 +65,11 @@ def start_process(threads: int | None = None) -> None:
     transformers.logging.disable_progress_bar()
     datasets.disable_progress_bars()
     warnings.filterwarnings("ignore", category=FutureWarning)
-    # cuDNN plans attention anew for each shape, and packed batches seldom repeat one.
-    torch.backends.cuda.enable_cudnn_sdp(False)
-    if threads:
-        torch.set_num_threads(threads)
+
+
+def start_worker() -> None:
+    quieten()
+    torch.set_num_threads(1)
 
 
 def describe(run: Run) -> str:
@@ -77,6 +78,8 @@ def describe(run: Run) -> str:
 
 def run_job(job: Sequence[Run], data: dict[str, DatasetDict], options: argparse.Namespace) -> None:
     """Train for the first run, and score them all."""
+    # cuDNN plans attention anew for each shape, and packed batches seldom repeat one.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     first, output, started = job[0], options.output, time.monotonic()
     checkpoints = not options.no_checkpoints and first.method not in BASELINES
     kept = checkpoints and (first.model_folder(output) / "final").is_dir()

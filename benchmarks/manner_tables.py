@@ -22,7 +22,7 @@ from examples.train_manner import ABLATIONS, CELLS, CHINESE_CELLS, ENGLISH_CELLS
 from hf_fewner.modeling.errors import InputError
 
 from .baselines import BASELINES
-from .manner_jobs import describe, make_jobs, run_job, start_process
+from .manner_jobs import describe, make_jobs, quieten, run_job, start_worker
 from .manner_paper import QUOTED_ONLY
 from .manner_report import LEGEND, format_table
 
@@ -95,7 +95,7 @@ def _pool(processes: int) -> Iterator[Executor | None]:
         return
     os.environ.update(OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
     # Spawned, because a forked process cannot use CUDA.
-    pool = ProcessPoolExecutor(processes, get_context("spawn"), start_process, (1,))
+    pool = ProcessPoolExecutor(processes, get_context("spawn"), start_worker)
     try:
         for _ in range(processes):
             pool.submit(os.getpid)  # starts them all, so that they import torch while the data is prepared
@@ -133,7 +133,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     add("--episodes-5shot", type=positive, help="takes the place of --episodes in 5-shot cells")
     add_options(parser)
     options = parser.parse_args(arguments)
-    start_process()
+    quieten()
     try:
         tables = choose_tables(options)
         succeeded = options.print_only or run_all(choose_runs(tables, options), options)
