@@ -63,6 +63,16 @@ VARIANTS = {
     "partial transport": {"retrieval": "transport", "memory_weight": 0.3, "transported_mass": 0.7},
 }
 
+_STEPS = {
+    "steps": 50,
+    "learning_rate": 5e-3,
+    "head_learning_rate": None,
+    "batch_pieces": None,
+    "tuned_layers": None,
+    "decay": False,
+    "adam_epsilon": 1e-8,
+    "max_grad_norm": 5.0,
+}
 _SPECIAL = ["<s>", "<pad>", "</s>", "<unk>"]
 _CORPUS = [text for example in EXAMPLES for text in (example.text, example.text.lower())]
 _CORPUS.append("abcdefghijklmnopqrstuvwxyz ABCDEFGHIJKLMNOPQRSTUVWXYZ 0123456789 .,:-'[]<>/ 北京 北京 北京 大学")
@@ -145,7 +155,7 @@ def learn(model, examples=EXAMPLES, **settings):
     """Adapt the model in place, by default for long enough to know the examples by heart."""
     windower = tiny_windower(model)
     types = sorted({entity.label for example in examples for entity in example.entities})
-    settings = {"steps": 40, "learning_rate": 5e-3, "batch_pieces": None, "tuned_layers": None} | settings
+    settings = _STEPS | settings
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
         adapt(model, windower, types, make_passages(windower, examples, types), Adaptation(**settings))

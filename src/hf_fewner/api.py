@@ -2,13 +2,14 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .data import collect_examples
 from .data.checking import check_examples
 from .evaluation.scores import score_entities
+from .modeling.descriptions import Describe, parse_descriptions
 from .modeling.errors import InputError
 from .modeling.example import Entity, Example
 
@@ -26,7 +27,7 @@ def fit(
     *,
     base: "Base | None" = None,
     types: str | Sequence[str] | None = None,
-    describe: Mapping[str, str | None] | Sequence[str] | str | None = None,
+    describe: Describe = None,
     dev: Any = None,
     language: str | None = None,
     steps: int | None = None,
@@ -55,11 +56,13 @@ def fit(
     """
     if steps is not None and steps < 0:
         raise InputError(f"steps is {steps}, but cannot be negative. Use 0 to learn without gradients.")
+    if not -(2**63) <= seed < 2**64:
+        raise InputError(f"the seed {seed} does not fit in 64 bits. Choose a smaller one.")
 
     def read(source: Any) -> list[Example]:
         return collect_examples(source, format=format, encoding=encoding, text_column=text_column)
 
-    descriptions = _descriptions(describe)
+    descriptions = parse_descriptions(describe)
     examples = [] if isinstance(data, list | tuple) and not data else read(data)
     dev_examples = None if dev is None else read(dev)
     if types is not None:
@@ -103,16 +106,6 @@ def load(
     place = choose_device(device)
     network, tokenizer = load_model(model, revision=revision, dtype=dtype)
     return FewShotNERPipeline(network, tokenizer, task="token-classification", device=place)
-
-
-def _descriptions(describe: Mapping[str, str | None] | Sequence[str] | str | None) -> dict[str, str]:
-    if isinstance(describe, str):
-        describe = [describe]
-    pairs = describe.items() if isinstance(describe, Mapping) else (item.partition("=")[::2] for item in describe or ())
-    descriptions = {name.strip(): (text or "").strip() for name, text in pairs}
-    if "" in descriptions:
-        raise InputError('a description names no type. Write it as --describe "dish=something that can be ordered".')
-    return descriptions
 
 
 def _check_types_exist(wanted: list[str], examples: list[Example], descriptions: Iterable[str]) -> None:

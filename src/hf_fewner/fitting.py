@@ -10,8 +10,9 @@ import torch
 from transformers import AutoTokenizer, Pipeline, PreTrainedModel, PreTrainedTokenizerBase
 
 from .data.languages import ENGLISH_ENCODER, choose_encoder
-from .hub.loading import Source, load_base
-from .hub.starter import STARTER_ENCODER, load_starter
+from .hub.loading import Source, load_base, read_config
+from .hub.starter import STARTER_ENCODER, STARTER_FOLDER, load_starter
+from .modeling.configuration_manner import MannerConfig
 from .modeling.encoder import make_windower
 from .modeling.errors import InputError, InputWarning
 from .modeling.example import Example
@@ -39,22 +40,19 @@ def fit_examples(
 ) -> FewShotNERPipeline:
     """Load the base, adapt it to the examples and record how."""
     place = choose_device(device)
+    base = _default_base(examples, language) if base is None else base
+    types = sorted({entity.label for example in examples for entity in example.entities})
+    _check_base(base, types, descriptions, steps)
     with torch.random.fork_rng([place] if place.type == "cuda" else []):
         torch.manual_seed(seed)
-        model, tokenizer, base_name = _start_from(base, examples, language)
+        model, tokenizer, base_name = _start_from(base)
         config, windower = model.to(place).config, make_windower(tokenizer, model.config)
-        types = sorted({entity.label for example in examples for entity in example.entities})
-        check_described(config, types, descriptions)
         all_types = {*config.types, *types, *descriptions}
-        if not all_types:
-            raise InputError("the examples hold no entities. Label at least one, or name a type with --describe.")
         for loss in describe_losses(windower, examples):
             warnings.warn(loss, InputWarning, stacklevel=3)
 
         passages = make_passages(windower, examples, all_types)
         trained = bool(config.memory_types or config.types)
-        if steps == 0 and not trained:
-            raise InputError(f"{base_name} is a plain encoder, so it needs training. Leave out --steps 0.")
         if steps is None and not types:
             steps = 0  # steps on text without entities would only teach the model to find nothing
         settings = choose_adaptation(sum(passage.pieces for passage in passages), trained=trained, steps=steps)
@@ -67,21 +65,33 @@ def fit_examples(
     return FewShotNERPipeline(model, tokenizer, task="token-classification", device=place)
 
 
-def _start_from(
-    base: Base | None, examples: Sequence[Example], language: str | None
-) -> tuple[MannerForFewShotNER, PreTrainedTokenizerBase, str]:
+def _default_base(examples: Sequence[Example], language: str | None) -> Source:
+    encoder, reason = choose_encoder((example.text for example in examples), language)
+    logger.info("Base: %s%s (%s).", "the starter, on " if encoder == ENGLISH_ENCODER else "", encoder, reason)
+    return STARTER_FOLDER if encoder == ENGLISH_ENCODER else encoder
+
+
+def _check_base(base: Base, types: list[str], descriptions: Mapping[str, str], steps: int | None) -> None:
+    """Refuse what the base cannot do. Its config tells, so no weights are fetched in vain."""
+    model = base.model if isinstance(base, Pipeline) else base
+    config = model.config if isinstance(model, PreTrainedModel) else read_config(model)
+    if config is None or config.model_type != MannerConfig.model_type:
+        config = MannerConfig()
+    check_described(config, types, descriptions)
+    if not (config.types or types or descriptions):
+        raise InputError("the examples hold no entities. Label at least one, or name a type with --describe.")
+    if steps == 0 and not (config.memory_types or config.types):
+        raise InputError("the base is a plain encoder, so it needs training. Leave out --steps 0.")
+
+
+def _start_from(base: Base) -> tuple[MannerForFewShotNER, PreTrainedTokenizerBase, str]:
     """The model to adapt, its tokenizer and its name. An object of the caller's is copied, not changed."""
-    if base is None:
-        base, reason = choose_encoder((example.text for example in examples), language)
-        if base == ENGLISH_ENCODER:
-            logger.info("Base: the starter, on %s (%s).", base, reason)
-            return load_starter(), AutoTokenizer.from_pretrained(STARTER_ENCODER), "starter"
-        logger.info("Base: %s (%s).", base, reason)
-    if isinstance(base, Pipeline):
-        return copy.deepcopy(base.model).float(), base.tokenizer, base.model.name_or_path or "a fitted model"
-    if isinstance(base, PreTrainedModel):
-        return *load_base(copy.deepcopy(base).float()), base.name_or_path or type(base).__name__
-    return *load_base(base), str(base)
+    if base is STARTER_FOLDER:
+        return load_starter(STARTER_FOLDER), AutoTokenizer.from_pretrained(STARTER_ENCODER), "starter"
+    if not isinstance(base, Pipeline | PreTrainedModel):
+        return *load_base(base), str(base)
+    model, tokenizer = (base.model, base.tokenizer) if isinstance(base, Pipeline) else (base, None)
+    return *load_base(copy.deepcopy(model).float(), tokenizer=tokenizer), model.name_or_path or type(model).__name__
 
 
 def _warn_of_unseen_types(unseen: list[str], earlier: list[str]) -> None:

@@ -38,7 +38,11 @@ def read_update(folder: Path) -> dict[str, torch.Tensor]:
 
 
 def save_starter(model: MannerForFewShotNER, folder: Path) -> None:
-    """Store all but the frozen encoder, in half precision. The update must be unscaled: peft's alpha equals its rank."""
+    """Store all but the frozen encoder, in half precision."""
+    # peft keeps a layer's scales in a dict. Attention layers have a number of the same name.
+    scales = (getattr(layer, "scaling", None) for layer in model.modules())
+    if any(isinstance(scale, dict) and scale != {"default": 1} for scale in scales):
+        raise ValueError("the update must be unscaled: peft's alpha has to equal its rank")
     tensors = {
         name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
         for name, tensor in model.state_dict().items()

@@ -107,7 +107,7 @@ class MannerConfig(PreTrainedConfig):
         format_version: int = FORMAT_VERSION,
         **kwargs: Any,
     ) -> None:
-        if format_version > FORMAT_VERSION:
+        if not isinstance(format_version, int) or format_version > FORMAT_VERSION:
             raise InputError(
                 f"the model has format version {format_version}, and this hf_fewner reads up to {FORMAT_VERSION}. "
                 "Upgrade hf_fewner."

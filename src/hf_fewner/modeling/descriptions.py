@@ -5,12 +5,26 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import regex
 
+from .errors import InputError
 from .passages import IGNORED, Mention, Passage
 from .windows import Windower
 
 _PREFIX = "type :"
 _NAME_WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|[\p{L}\p{M}]+")
 _PLACEHOLDERS = frozenset(["type", "label", "class", "tag", "entity", "ent", "category"])
+
+Describe = Mapping[str, str | None] | Sequence[str] | str | None
+
+
+def parse_descriptions(describe: Describe) -> dict[str, str]:
+    """Descriptions by type name, from a mapping or from strings of the form `NAME[=TEXT]`."""
+    if isinstance(describe, str):
+        describe = [describe]
+    pairs = describe.items() if isinstance(describe, Mapping) else (item.partition("=")[::2] for item in describe or ())
+    descriptions = {name.strip(): (text or "").strip() for name, text in pairs}
+    if "" in descriptions:
+        raise InputError('a description names no type. Write it as --describe "dish=something that can be ordered".')
+    return descriptions
 
 
 def type_wording(name: str, description: str | None) -> str | None:

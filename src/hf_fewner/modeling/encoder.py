@@ -1,9 +1,11 @@
 """Any BERT-like encoder, run on packed rows."""
 
+import os
 from collections.abc import Sequence
+from typing import Any
 
 import torch
-from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from .errors import InputError
 from .packing import pack
@@ -11,6 +13,28 @@ from .windows import Window, Windower
 
 _POSITIONS_FROM_ZERO = frozenset(["bert", "distilbert", "electra", "modernbert"])
 _POSITIONS_AFTER_PADDING = frozenset(["roberta", "xlm-roberta", "camembert"])
+
+
+def check_encoder(config: PreTrainedConfig) -> None:
+    """Refuse a model that does not turn text alone into vectors."""
+    if config.is_encoder_decoder or not all(hasattr(config, name) for name in ("vocab_size", "hidden_size")):
+        raise InputError(f"a {config.model_type} model is not a text encoder. Use one like BERT or RoBERTa.")
+
+
+def load_encoder(source: str | os.PathLike[str]) -> PreTrainedModel:
+    """A pretrained encoder in fp32. transformers would fill the weights that it cannot find with random ones."""
+    encoder, report = AutoModel.from_pretrained(
+        source, dtype=torch.float32, trust_remote_code=False, output_loading_info=True, ignore_mismatched_sizes=True
+    )
+    check_weights(report)
+    return encoder
+
+
+def check_weights(report: dict[str, Any]) -> None:
+    """Refuse a model if the report of `from_pretrained` shows that its weights do not suit its config."""
+    lacking = [*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])]
+    if needed := [name for name in lacking if not name.startswith("pooler.")]:
+        raise InputError(f"its weights lack {min(needed)}, or hold it in another shape. Copy or save the model again.")
 
 
 def make_windower(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig) -> Windower:

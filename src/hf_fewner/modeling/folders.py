@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -9,6 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import InputError
+
+# Files of an earlier save, which beside new weights would be loaded by mistake.
+_EARLIER_FILE = re.compile(
+    r"model(-\d+-of-\d+)?\.safetensors(\.index\.json)?|chat_template\.jinja|(added_tokens|special_tokens_map)\.json"
+)
+_OS_ERROR = re.compile(r"\(os error (\d+)\)")
 
 
 def check_destination(folder: str | os.PathLike[str]) -> None:
@@ -18,6 +25,8 @@ def check_destination(folder: str | os.PathLike[str]) -> None:
         raise InputError(f"{folder} holds the working directory, so it cannot be replaced. Name a folder inside it.")
     if path.exists() and not (path.is_dir() and (_is_model(path) or not any(path.iterdir()))):
         raise InputError(f"{folder} exists and is not a model saved by hf_fewner. Choose another path, or remove it.")
+    if os.path.ismount(path):
+        raise InputError(f"{folder} is a mount point, so it cannot be replaced. Name a folder inside it.")
     nearest = next(parent for parent in path.parents if parent.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"{folder} cannot be written, as {nearest} is not a writable folder. Choose another path.")
@@ -32,12 +41,14 @@ def replacing(folder: str | os.PathLike[str]) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch:
         new, old = Path(scratch, "new"), Path(scratch, "old")
         new.mkdir()
-        yield new
+        with _os_errors_about(folder):
+            yield new
         if path.exists():
             written = {entry.name for entry in new.iterdir()}
 
             def replaced(directory: str, names: list[str]) -> list[str]:
-                return [name for name in names if Path(directory) == path and (name in written or _is_ours(name))]
+                at_top = names if Path(directory) == path else []
+                return [name for name in at_top if name in written or _EARLIER_FILE.fullmatch(name)]
 
             shutil.copytree(path, new, symlinks=True, ignore=replaced, dirs_exist_ok=True)
         try:
@@ -57,6 +68,13 @@ def _is_model(path: Path) -> bool:
     return isinstance(config, dict) and "format_version" in config and "encoder_config" in config
 
 
-def _is_ours(name: str) -> bool:
-    """Whether an earlier save wrote this file, which beside new weights would be loaded by mistake."""
-    return name.startswith(("model.safetensors", "model-0", "chat_template.", "added_tokens.", "special_tokens_map."))
+@contextmanager
+def _os_errors_about(folder: str | os.PathLike[str]) -> Iterator[None]:
+    """Report a full disk and the like as an `OSError` that names the folder. safetensors and tokenizers do not."""
+    try:
+        yield
+    except Exception as error:
+        match = _OS_ERROR.search(str(error))
+        if number := int(match[1]) if match else getattr(error, "errno", None):
+            raise OSError(number, os.strerror(number), os.fspath(folder)) from error
+        raise

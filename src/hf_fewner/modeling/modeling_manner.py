@@ -1,10 +1,11 @@
 """MANNER (Fang et al., ACL 2023): spans from a BIOES head, types from prototypes, and a memory of source types."""
 
+import inspect
 import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import nn
@@ -14,7 +15,8 @@ from transformers.dynamic_module_utils import get_relative_import_files
 from transformers.utils import ModelOutput
 
 from .configuration_manner import PUBLISHED_SETTINGS, MannerConfig
-from .encoder import encode_packed
+from .encoder import check_encoder, encode_packed, load_encoder
+from .errors import InputError
 from .evidence import Evidence
 from .memory import Memory
 from .objective import episode_loss
@@ -48,7 +50,7 @@ class MannerForFewShotNER(PreTrainedModel):
     supports_gradient_checkpointing = True
     accepts_loss_kwargs = False
     _supports_sdpa = True
-    _keep_in_fp32_modules_strict: ClassVar[list[str]] = ["span_head", "projection", "inference", "memory", "support"]
+    _keep_in_fp32_modules_strict = ["span_head", "projection", "inference", "memory", "support"]  # noqa: RUF012
     piece_kinds: torch.Tensor
 
     def __init__(self, config: MannerConfig, encoder: PreTrainedModel | None = None) -> None:
@@ -82,15 +84,17 @@ class MannerForFewShotNER(PreTrainedModel):
         **settings: Any,
     ) -> "MannerForFewShotNER":
         """Put new heads on a pretrained encoder. `settings` are config values, over the paper's if `published`."""
-        if not isinstance(encoder, PreTrainedModel):
-            encoder = AutoModel.from_pretrained(encoder, dtype=torch.float32, trust_remote_code=False)
-        tokenizer = tokenizer or AutoTokenizer.from_pretrained(encoder.name_or_path, trust_remote_code=False)
-        encoder = encoder.base_model
+        if unknown := settings.keys() - {*inspect.signature(MannerConfig.__init__).parameters, "attn_implementation"}:
+            raise InputError(f"there is no setting {min(unknown)!r}. MannerConfig lists them.")
+        loaded: Any = encoder if isinstance(encoder, PreTrainedModel) else load_encoder(encoder)
+        check_encoder(loaded.config)
+        tokenizer = tokenizer or AutoTokenizer.from_pretrained(loaded.name_or_path, trust_remote_code=False)
         # A new parent config would otherwise reset the encoder to eager attention.
-        settings = {"attn_implementation": encoder.config._attn_implementation, **settings}
-        model = cls(MannerConfig(encoder.config, **{**(PUBLISHED_SETTINGS if published else {}), **settings}), encoder)
+        attention = {"attn_implementation": loaded.config._attn_implementation}
+        settings = attention | (PUBLISHED_SETTINGS if published else {}) | settings
+        model = cls(MannerConfig(loaded.base_model.config, **settings), loaded.base_model)
         model.piece_kinds = piece_kinds(tokenizer, len(model.piece_kinds))
-        return model.to(encoder.device).eval()
+        return model.to(loaded.device).eval()
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
@@ -230,5 +234,9 @@ class MannerForFewShotNER(PreTrainedModel):
         with self.full_precision():
             scores = iob2_scores(self, *self._heads(hidden[starts]), starts.sum(dim=1).tolist())
             logits = spread_over_pieces(scores, kinds, IMPOSSIBLE)
-            loss = None if labels is None else nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten())
+            if labels is None:
+                return MannerOutput(logits=logits)
+            # Callers may repeat a word's B- tag on its later pieces, where it can only mean I-.
+            labels = labels + (~starts & (labels > 0) & (labels % 2 == 1))
+            loss = nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten())
         return MannerOutput(loss=loss, logits=logits)

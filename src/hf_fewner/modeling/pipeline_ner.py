@@ -5,11 +5,11 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from transformers import Pipeline
 
-from .descriptions import type_wording
+from .descriptions import Describe, parse_descriptions, type_wording
 from .encoder import make_windower
 from .errors import InputError, InputWarning
 from .example import Entity, Example, Span
@@ -20,6 +20,9 @@ from .passages import describe_losses, make_passages
 from .tagging import declare_types, store, tag
 from .windows import WindowedText
 
+if TYPE_CHECKING:
+    from .modeling_manner import MannerForFewShotNER
+
 _CHARACTERS_AT_ONCE = 100_000
 
 Entities = list[dict[str, Any]]
@@ -28,8 +31,14 @@ Entities = list[dict[str, Any]]
 class FewShotNERPipeline(Pipeline):
     """Finds entities in text of any length, and learns from further examples at once."""
 
-    _load_tokenizer = True
-    _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
+    model: "MannerForFewShotNER"
+    tokenizer: Any
+
+    _load_tokenizer: Any = True
+    _load_processor: Any = False
+    _load_image_processor: Any = False
+    _load_video_processor: Any = False
+    _load_feature_extractor: Any = False
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -41,7 +50,7 @@ class FewShotNERPipeline(Pipeline):
         """The entity types that the model finds."""
         return list(self.model.config.types)
 
-    def __call__(
+    def __call__(  # type: ignore[override]
         self, inputs: Any, *, batch_size: int | None = None, num_workers: int | None = None, **options: Any
     ) -> Any:
         """Tag a text, a list of texts, or lazily any other iterable of them.
@@ -61,23 +70,28 @@ class FewShotNERPipeline(Pipeline):
         return list(results) if isinstance(inputs, list | tuple) else results
 
     def add_examples(
-        self, examples: Iterable[str | Mapping[str, Any] | Example] = (), *, describe: Mapping[str, str] | None = None
+        self, examples: Iterable[str | Mapping[str, Any] | Example] = (), *, describe: Describe = None
     ) -> None:
         """Learn from inline markup or native records in one forward pass, without gradients.
 
-        `describe` maps a type's name to its description, which may be empty, and declares the type if it is new.
+        `describe` gives descriptions by type name, or as `NAME[=TEXT]`, and declares a type if it is new.
+        A call that fails or is interrupted changes nothing.
         """
-        if isinstance(examples, str | Mapping):
+        if isinstance(examples, str | Mapping | Example):
             examples = [examples]
         # The model splits raw text in its own way, so it learns from that splitting too.
         parsed = list(dict.fromkeys(replace(_as_example(item), word_offsets=None) for item in examples))
         labelled = sorted({entity.label for example in parsed for entity in example.entities})
-        check_described(self.model.config, labelled, describe or {})
+        descriptions = parse_descriptions(describe)
+        check_described(self.model.config, labelled, descriptions)
         for loss in describe_losses(self._windower, parsed):
             warnings.warn(loss, InputWarning, stacklevel=2)
         self.model.eval()
-        declare_types(self.model, self._windower, [name for name in labelled if name not in self.types], describe or {})
-        store(self.model, make_passages(self._windower, parsed, self.types))
+        with self.model.support.all_or_nothing():
+            declare_types(
+                self.model, self._windower, [name for name in labelled if name not in self.types], descriptions
+            )
+            store(self.model, make_passages(self._windower, parsed, self.types))
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
         """Write the model folder whole or not at all. A folder that holds anything but a model is refused."""
@@ -85,7 +99,7 @@ class FewShotNERPipeline(Pipeline):
             self.model.save_pretrained(folder, **kwargs)
             self.tokenizer.save_pretrained(folder)
 
-    def _sanitize_parameters(
+    def _sanitize_parameters(  # type: ignore[override]
         self,
         ignore_labels: Sequence[str] | None = None,
         is_split_into_words: bool | None = None,
@@ -97,7 +111,7 @@ class FewShotNERPipeline(Pipeline):
         writing = {} if ignore_labels is None else {"ignore_labels": ignore_labels}
         return {key: value for key, value in reading.items() if value is not None}, {}, writing
 
-    def preprocess(
+    def preprocess(  # type: ignore[override]
         self, input_: list[Any], is_split_into_words: bool = False, delimiter: str = " "
     ) -> tuple[list[str], list[WindowedText]]:
         if not is_split_into_words:
@@ -105,13 +119,15 @@ class FewShotNERPipeline(Pipeline):
         texts = [delimiter.join(words) for words in input_]
         return texts, self._windower(texts, [_offsets(words, delimiter) for words in input_])
 
-    def _forward(
+    def _forward(  # type: ignore[override]
         self, input_tensors: tuple[list[str], list[WindowedText]]
     ) -> tuple[list[str], list[list[tuple[Entity, float]]]]:
         texts, windowed = input_tensors
+        if self.model.training:  # as a Trainer leaves it
+            self.model.eval()
         return texts, tag(self.model, windowed)
 
-    def postprocess(
+    def postprocess(  # type: ignore[override]
         self, model_outputs: tuple[list[str], list[list[tuple[Entity, float]]]], ignore_labels: Sequence[str] = ()
     ) -> list[Entities]:
         return [

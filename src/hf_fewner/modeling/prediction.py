@@ -67,11 +67,12 @@ def find_entities(
         probabilities = _class_scores(model, pool(model.config, vectors, starts, ends)).exp()  # [spans, classes]
         classes = probabilities.argmax(dim=1)
     else:
-        by_word = _class_scores(model, vectors).exp()  # [words, classes]
-        probabilities = span_means(by_word, starts, ends)
+        by_word = _class_scores(model, vectors)  # [words, classes]
+        probabilities = span_means(by_word.exp(), starts, ends)
         votes = span_means(one_hot(by_word.argmax(dim=1), by_word.shape[1]).float(), starts, ends)
-        # Probability settles a tied vote, so that the order of the types does not.
-        classes = (probabilities * (votes == votes.amax(dim=1, keepdim=True))).argmax(dim=1)
+        # Log-probabilities settle a tied vote, so that the order of the types does not. Probabilities round to 0 and 1.
+        outvoted = votes < votes.amax(dim=1, keepdim=True)
+        classes = span_means(by_word, starts, ends).masked_fill(outvoted, -torch.inf).argmax(dim=1)
     scores = spans.scores * probabilities.gather(1, classes[:, None])[:, 0].clamp(max=1).cpu().numpy()
     type_ids = classes.cpu().numpy() - 1
     kept = type_ids >= 0

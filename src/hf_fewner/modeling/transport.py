@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import torch
 
+from .errors import InputError
+
 
 class Clouds(NamedTuple):
     """Sets of points padded to one size: `points` is `[sets, points, size]`, `masses` is `[sets, points]`.
@@ -20,6 +22,15 @@ class Clouds(NamedTuple):
         return (self.masses[:, :, None] * self.points).sum(dim=1)
 
 
+def has_solver() -> bool:
+    """Whether POT is installed. It is imported by name, so that a saved model loads and predicts without it."""
+    try:
+        import_module("ot")
+    except ImportError:
+        return False
+    return True
+
+
 def transport_plans(
     memory: Clouds, support: Clouds, *, epsilon: float, mass: float = 1.0
 ) -> tuple[torch.Tensor, torch.Tensor]:
@@ -29,7 +40,8 @@ def transport_plans(
         The plans, `[support types, memory types, memory points, support points]`, each moving `mass` in all,
         and their costs, `[support types, memory types]`.
     """
-    # By name, so that a saved model loads and predicts where POT is not installed.
+    if not has_solver():
+        raise InputError("this model learns by optimal transport, which needs POT. Run `pip install pot`.")
     solve_batch = import_module("ot").solve_batch
 
     costs = (
