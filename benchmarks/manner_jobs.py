@@ -1,6 +1,7 @@
 """The runs of a table as jobs, each of which trains one model and scores it wherever it serves."""
 
 import argparse
+import gc
 import logging
 import time
 import warnings
@@ -97,6 +98,7 @@ def run_job(job: Sequence[Run], data: dict[str, DatasetDict], options: argparse.
         baselines[first.method].train()
     else:
         model, tokenizer = train(first, data[first.cell], output, checkpoints=checkpoints, quiet=True)
+    gc.collect()  # frees the optimiser's state, since many jobs may share one GPU
     logger.info("%s: trained in %.0f s", describe(first), time.monotonic() - started)
 
     for run in job:
