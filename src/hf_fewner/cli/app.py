@@ -11,10 +11,12 @@ import typer
 from typer.core import TyperGroup
 
 from .check import check
+from .convert import convert
 from .evaluate import evaluate
 from .fit import fit
 from .messages import plain_failures, plain_messages
 from .predict import predict
+from .pretrain import pretrain
 from .sample import sample
 
 
@@ -38,8 +40,10 @@ def fewner() -> None:
 app.command()(fit)
 app.command()(predict)
 app.command()(evaluate)
+app.command()(convert)
 app.command()(check)
 app.command()(sample)
+app.command()(pretrain)
 
 
 def main() -> None:

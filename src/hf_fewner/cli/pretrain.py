@@ -1,0 +1,78 @@
+"""`fewner pretrain`."""
+
+import logging
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hf_fewner.data import collect_examples
+from hf_fewner.data.episodes import EpisodeSampler
+from hf_fewner.data.languages import choose_encoder
+from hf_fewner.modeling.errors import InputError
+from hf_fewner.modeling.example import Example
+from hf_fewner.modeling.folders import check_destination
+
+from . import options
+from .messages import quiet_transformers
+
+logger = logging.getLogger(__name__)
+
+
+def pretrain(
+    files: options.LabelledFiles,
+    output: options.OutputFolder,
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="A plain encoder or a source model. By default the language decides."),
+    ] = None,
+    dev: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Labelled examples whose episodes choose the best checkpoint.")
+    ] = None,
+    language: Annotated[
+        str | None, typer.Option(metavar="CODE", help="The text's language, which chooses the default base.")
+    ] = None,
+    ways: Annotated[int, typer.Option(metavar="N", min=1, help="Types in an episode.")] = 5,
+    shots: Annotated[int, typer.Option(metavar="K", min=1, help="Mentions of each type in its support set.")] = 2,
+    steps: Annotated[int, typer.Option(metavar="N", min=1, help="Gradient steps, of one episode a process.")] = 1000,
+    seed: options.Seed = 0,
+    device: options.Device = None,
+    from_format: options.FromFormat = None,
+    encoding: options.Encoding = "utf-8",
+    text_column: options.TextColumn = None,
+) -> None:
+    """Train on episodes from your own source data, for `fit --base`. Run it again to resume."""
+    if not 0 <= seed < 2**32:
+        raise InputError(f"the seed {seed} is not between 0 and {2**32 - 1}. Choose another.")
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        if "-" in (*files, dev):
+            raise InputError("several processes cannot share standard input. Name a file.")
+        if os.environ.get("RANK", "0") != "0":
+            logging.getLogger("hf_fewner").setLevel(logging.ERROR)
+    check_destination(output)
+
+    def read(names: list[str]) -> list[Example]:
+        sources = [name if name == "-" or "://" in name else Path(name) for name in names]
+        found = collect_examples(sources, format=from_format, encoding=encoding, text_column=text_column)
+        # As in `fit`, the model learns from its own splitting of the text.
+        examples = list(dict.fromkeys(replace(example, word_offsets=None) for example in found))
+        try:
+            types = EpisodeSampler(examples, count=0).types
+        except InputError as error:
+            raise InputError(f"{', '.join(names)}: {error}") from error
+        logger.info("%s: %d examples, with %d types for episodes.", ", ".join(names), len(examples), len(types))
+        return examples
+
+    examples, dev_examples = read(files), [] if dev is None else read([dev])
+    if base is None:
+        base, reason = choose_encoder((example.text for example in examples), language)
+        logger.info("Base: %s (%s).", base, reason)
+
+    from hf_fewner import pretraining
+
+    quiet_transformers()
+    settings = pretraining.Pretraining(base=base, ways=ways, shots=shots, steps=steps, seed=seed)
+    pretraining.pretrain(examples, dev_examples, output, settings, device)
+    logger.info("Saved a source model to %s. Pass it to `fewner fit --base`.", output)
