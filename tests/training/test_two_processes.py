@@ -1,0 +1,82 @@
+"""Two real processes. They are started only twice, because each takes seconds to import torch."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from tests.episodic import LOOPBACK, assert_same_state, make_trainer, state_of
+from tests.training.worker import PLAIN, evaluate
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the workers kill themselves with SIGKILL")
+
+
+def run_pair(stage, encoder, folder, device, expected_status):
+    with ExitStack() as stack:
+        processes = []
+        for rank in range(2):
+            local_rank = rank % torch.cuda.device_count() if device == "cuda" else rank
+            place = {"RANK": str(rank), "LOCAL_RANK": str(local_rank), "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
+            process = subprocess.Popen(
+                [sys.executable, "-m", "tests.training.worker", stage, encoder, folder, device],
+                cwd=Path(__file__).parents[2],
+                env=os.environ | LOOPBACK | place | {"MASTER_ADDR": "127.0.0.1", "OMP_NUM_THREADS": "1"},
+            )
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+            processes.append(process)
+        statuses = [process.wait(timeout=600) for process in processes]
+    # A process may notice the other's death just before its own.
+    assert expected_status in statuses if expected_status else statuses == [0, 0]
+
+
+@pytest.fixture(scope="module", params=["cpu", "cuda"])
+def pair(request, tiny_encoder, tmp_path_factory):
+    device, folder = request.param, tmp_path_factory.mktemp("pair")
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no CUDA device")
+    run_pair("start", tiny_encoder(), folder, device, -signal.SIGKILL)
+    assert [path.name for path in (folder / "broken").iterdir()] == ["checkpoint-3"]
+    run_pair("resume", tiny_encoder(), folder, device, 0)
+    return SimpleNamespace(
+        folder=folder, device=device, read=lambda name, rank: torch.load(folder / f"{name}-{rank}.pt")
+    )
+
+
+@pytest.mark.parametrize("run", ["plain", "unbroken", "broken"])
+def test_processes_end_with_equal_weights_and_memory(pair, run):
+    assert len(pair.read(run, 0)["memory_types"]) >= 9
+    assert_same_state(pair.read(run, 1), pair.read(run, 0))
+
+
+def test_two_processes_match_one(pair, tiny_encoder, tmp_path):
+    trainer = make_trainer(tiny_encoder(), tmp_path, pair.device, per_device_train_batch_size=2, **PLAIN)
+    trainer.train()
+    assert_same_state(pair.read("plain", 0), state_of(trainer.model), 1e-4)
+
+
+def test_a_killed_and_resumed_run_matches_an_unbroken_one(pair):
+    # DDP and CUDA may add up gradients in another order after a restart.
+    assert_same_state(pair.read("broken", 0), pair.read("unbroken", 0), 1e-6 if pair.device == "cpu" else 1e-3)
+
+
+def test_evaluation_is_shared_out_and_gives_what_one_process_gives(pair, tiny_encoder, tmp_path):
+    model, state = make_trainer(tiny_encoder(), tmp_path, pair.device, **PLAIN).model, pair.read("plain", 0)
+    model.memory.reset(state["memory_types"])
+    model.load_state_dict(state["tensors"])
+    alone = evaluate(model)
+    assert alone.f1 > 0
+
+    reports = [pair.read("report", rank) for rank in range(2)]
+    assert [report["steps"] for report in reports] == [3 * 12, 2 * 12]
+    assert [report["scores"] for report in reports] == [alone.to_dict()] * 2
+    assert all("seed" in report["refusal"] for report in reports)
+    _, *rows = map(json.loads, (pair.folder / "results.jsonl").read_text().splitlines())
+    assert [row["f1"] for row in rows] == [scores.f1 for scores in alone.episodes]
