@@ -11,7 +11,7 @@ from .data.checking import check_examples
 from .evaluation.scores import score_entities
 from .modeling.descriptions import Describe, parse_descriptions
 from .modeling.errors import InputError
-from .modeling.example import Entity, Example
+from .modeling.example import Entity, Example, keep_types
 
 if TYPE_CHECKING:
     import torch
@@ -43,7 +43,7 @@ def fit(
         data: A path, a `datasets.Dataset`, or a list of paths, inline markup and records.
         base: A plain encoder, a pretrained source model or a fitted one, which keeps its types. Give a folder, a
             hub id, a model or a pipeline. By default, the starter for English and otherwise a suitable encoder.
-        types: Learn only these types.
+        types: Learn only these types, beside those of a fitted base.
         describe: Descriptions by type name, or strings of the form `NAME[=TEXT]`. A type needs no example.
         dev: Labelled examples to score the model on. They are not learned from.
         language: The text's language code, which chooses the default base.
@@ -65,29 +65,37 @@ def fit(
     descriptions = parse_descriptions(describe)
     examples = [] if isinstance(data, list | tuple) and not data else read(data)
     dev_examples = None if dev is None else read(dev)
+    kept, wanted = examples, None
     if types is not None:
         wanted = [name.strip() for name in types.split(",")] if isinstance(types, str) else list(types)
         _check_types_exist(wanted, examples, descriptions)
-        examples = _keep_types(examples, wanted)
+        kept = keep_types(examples, wanted)
         descriptions = {name: text for name, text in descriptions.items() if name in wanted}
     # A fitted base has types of its own, so text without entities can still teach it.
-    if not (descriptions or any(example.entities for example in examples) or (examples and base is not None)):
+    if not (descriptions or any(example.entities for example in kept) or (examples and base is not None)):
         where = f" in {examples[0].origin.rpartition(':')[0]}" if examples and examples[0].origin else ""
         raise InputError(
             f"there are no entities{where}. Label some, as in `[Ada](person) left.`, or name a type with --describe."
         )
     if examples:
-        logger.info("%s", check_examples(examples).short_form())
+        logger.info("%s", check_examples(kept).short_form())
 
     from .fitting import fit_examples
 
     # The model splits raw text in its own way, so it learns from that splitting too.
-    examples = list(dict.fromkeys(replace(example, word_offsets=None) for example in examples))
+    examples = [replace(example, word_offsets=None) for example in examples]
     ner = fit_examples(
-        examples, descriptions=descriptions, base=base, language=language, steps=steps, seed=seed, device=device
+        examples,
+        descriptions=descriptions,
+        base=base,
+        language=language,
+        steps=steps,
+        seed=seed,
+        device=device,
+        only=wanted,
     )
     if dev_examples is not None:
-        _score_on_dev(ner, _keep_types(dev_examples, ner.types))
+        _score_on_dev(ner, keep_types(dev_examples, ner.types))
     return ner
 
 
@@ -115,13 +123,6 @@ def _check_types_exist(wanted: list[str], examples: list[Example], descriptions:
             f"no example has the type {', '.join(map(repr, missing))}. The types are: {', '.join(sorted(present))}. "
             "Correct --types, or declare the type with --describe."
         )
-
-
-def _keep_types(examples: list[Example], types: list[str]) -> list[Example]:
-    return [
-        replace(example, entities=tuple(entity for entity in example.entities if entity.label in types))
-        for example in examples
-    ]
 
 
 def _score_on_dev(ner: "FewShotNERPipeline", examples: list[Example]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 import torch
-from transformers import AutoTokenizer, Pipeline, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import AutoTokenizer, Pipeline, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from .data.languages import ENGLISH_ENCODER, choose_encoder
 from .hub.loading import Source, load_base, read_config
@@ -15,7 +15,7 @@ from .hub.starter import STARTER_ENCODER, STARTER_FOLDER, load_starter
 from .modeling.configuration_manner import MannerConfig
 from .modeling.encoder import make_windower
 from .modeling.errors import InputError, InputWarning
-from .modeling.example import Example
+from .modeling.example import Example, keep_types
 from .modeling.modeling_manner import MannerForFewShotNER
 from .modeling.passages import describe_losses, make_passages
 from .modeling.pipeline_ner import FewShotNERPipeline, check_described
@@ -37,12 +37,16 @@ def fit_examples(
     steps: int | None,
     seed: int,
     device: str | None,
+    only: Sequence[str] | None = None,
 ) -> FewShotNERPipeline:
-    """Load the base, adapt it to the examples and record how."""
+    """Load the base, adapt it to the examples and record how. `only` limits the types that are new to the base."""
     place = choose_device(device)
     base = _default_base(examples, language) if base is None else base
+    base_config = _config_of(base)
+    # Without their labels, the mentions of the base's own types would be taught to be no entities.
+    examples = list(dict.fromkeys(examples if only is None else keep_types(examples, {*only, *base_config.types})))
     types = sorted({entity.label for example in examples for entity in example.entities})
-    _check_base(base, types, descriptions, steps)
+    _check_request(base_config, types, descriptions, steps)
     with torch.random.fork_rng([place] if place.type == "cuda" else []):
         torch.manual_seed(seed)
         model, tokenizer, base_name = _start_from(base)
@@ -71,12 +75,17 @@ def _default_base(examples: Sequence[Example], language: str | None) -> Source:
     return STARTER_FOLDER if encoder == ENGLISH_ENCODER else encoder
 
 
-def _check_base(base: Base, types: list[str], descriptions: Mapping[str, str], steps: int | None) -> None:
-    """Refuse what the base cannot do. Its config tells, so no weights are fetched in vain."""
+def _config_of(base: Base) -> PreTrainedConfig:
+    """The config that the model will start with. No weights are fetched, as the request may yet be refused."""
     model = base.model if isinstance(base, Pipeline) else base
     config = model.config if isinstance(model, PreTrainedModel) else read_config(model)
-    if config is None or config.model_type != MannerConfig.model_type:
-        config = MannerConfig()
+    return config if config is not None and config.model_type == MannerConfig.model_type else MannerConfig()
+
+
+def _check_request(
+    config: PreTrainedConfig, types: list[str], descriptions: Mapping[str, str], steps: int | None
+) -> None:
+    """Refuse what a base with this config cannot do."""
     check_described(config, types, descriptions)
     if not (config.types or types or descriptions):
         raise InputError("the examples hold no entities. Label at least one, or name a type with --describe.")

@@ -95,14 +95,14 @@ def _is_ours(source: Source, revision: str | None = None) -> bool:
         raise InputError(f"{source} is not a model, as it has no config.json. Name a model's folder or hub id.")
     try:
         settings, _ = PreTrainedConfig.get_config_dict(source, revision=revision)
-    except (OSError, ValueError, TypeError) as error:
+        return settings.get("model_type") == MannerConfig.model_type
+    except (OSError, ValueError, TypeError, AttributeError) as error:
         if Path(source).is_dir():
             raise InputError(f"cannot read {Path(source, 'config.json')}. Copy or save the folder again.") from error
         raise InputError(
             f"{source} is neither a folder nor a model that could be fetched from the Hugging Face Hub. "
             "Check the name and the connection, and for a private model run `hf auth login`."
         ) from error
-    return settings.get("model_type") == MannerConfig.model_type
 
 
 @contextmanager

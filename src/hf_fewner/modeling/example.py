@@ -1,7 +1,7 @@
 """The one type that crosses every boundary: a text with its entities."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -129,6 +129,14 @@ def without_overlaps(entities: tuple[Entity, ...]) -> tuple[Entity, ...]:
             kept.append(entity)
             taken.update(characters)
     return tuple(sorted(kept))
+
+
+def keep_types(examples: Iterable[Example], types: Collection[str]) -> list[Example]:
+    """The examples without their entities of any other type."""
+    return [
+        replace(example, entities=tuple(entity for entity in example.entities if entity.label in types))
+        for example in examples
+    ]
 
 
 def _is_offset(value: Any) -> bool:

@@ -3,6 +3,7 @@
 import inspect
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,11 @@ if TYPE_CHECKING:
     from .pipeline_ner import FewShotNERPipeline  # noqa: F401
 
 _INFERENCE_HIDDEN_SIZE = 128
+# Buffers are named one by one, since loading would cast the classes, counts and hashes beside them too.
+_ALWAYS_FP32 = [
+    *("span_head", "projection", "inference", "memory.vectors"),
+    *(f"support.{name}" for name in ("vectors", "overflow_sums", "described", "prototypes")),
+]
 
 
 @dataclass
@@ -50,7 +56,7 @@ class MannerForFewShotNER(PreTrainedModel):
     supports_gradient_checkpointing = True
     accepts_loss_kwargs = False
     _supports_sdpa = True
-    _keep_in_fp32_modules_strict = ["span_head", "projection", "inference", "memory", "support"]  # noqa: RUF012
+    _keep_in_fp32_modules_strict = _ALWAYS_FP32
     piece_kinds: torch.Tensor
 
     def __init__(self, config: MannerConfig, encoder: PreTrainedModel | None = None) -> None:
@@ -117,6 +123,10 @@ class MannerForFewShotNER(PreTrainedModel):
         for file in [__file__, *get_relative_import_files(__file__)]:
             shutil.copyfile(file, Path(save_directory, Path(file).name))
         super().save_pretrained(save_directory, *args, **kwargs)
+        # safetensors makes its files private to their owner, whatever the umask.
+        for weights in Path(save_directory).glob("model*.safetensors"):
+            with suppress(OSError):  # some file systems have no modes
+                shutil.copymode(Path(save_directory, "config.json"), weights)
 
     def make_prototypes(self, evidence: Evidence, class_count: int) -> torch.Tensor:
         """The mean of each class's prototype distribution (Equations 7 and 8). Every prototype is made here.

@@ -1,0 +1,117 @@
+"""`fewner fit`, and `predict` and `evaluate` on what it saves."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from transformers import PreTrainedModel
+
+from hf_fewner import fitting
+from hf_fewner.training import adaptation
+from tests.tiny import EXAMPLES, MARKUP, TEXTS
+
+pytestmark = pytest.mark.usefixtures("offline")
+
+FILES = {
+    "good.txt": "\n".join(MARKUP),
+    "empty.jsonl": "",
+    "broken.jsonl": json.dumps(EXAMPLES[0].to_record()) + '\n{"text": "Ada", \n',
+    "broken.txt": f"{MARKUP[0]}\n[Ada](person left.\n",
+    "outside.jsonl": '{"text": "Ada", "entities": [{"start": 0, "end": 9, "label": "person"}]}\n',
+    "plain.jsonl": '{"text": "It rained.", "entities": []}\n',
+    "thesis/one.tex": "...",
+}
+
+
+@pytest.fixture
+def fewner(fewner, tiny_encoder, model_folder):
+    """The command, in a folder with some files, an encoder, a model, and one of a newer format."""
+    for name, text in FILES.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+    Path("encoder").symlink_to(tiny_encoder())
+    shutil.copytree(model_folder, "model")
+    config = shutil.copytree(model_folder, Path("newer")) / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"format_version": 99}))
+    return fewner
+
+
+def test_fit_then_predict_then_evaluate(fewner, monkeypatch, device):
+    settings = adaptation.Adaptation(steps=50, learning_rate=5e-3)
+    monkeypatch.setattr(fitting, "choose_adaptation", lambda *args, **kwargs: settings)
+    Path("more.conll").write_text("Kurt S-person\nmoved O\nto O\nNew B-city\nYork E-city\n")
+    fitted = fewner(
+        "fit", "good.txt", "more.conll", "-o", "out", "--base", "encoder", "--dev", "good.txt", "--device", device
+    )
+    assert (fitted.exit_code, fitted.stdout) == (0, "")
+    for line in ("Training: 50 of 50", "F1 1.000", "Saved a model for city, person to out."):
+        assert line in fitted.stderr
+
+    predicted = fewner("predict", "out", "--device", device, stdin="\n".join(TEXTS))
+    records = [json.loads(line) for line in predicted.stdout.splitlines()]
+    assert [[item["text"] for item in record["entities"]] for record in records] == [
+        [example.text[start:end] for start, end, _ in example.entities] for example in EXAMPLES
+    ]
+    assert json.loads(fewner("evaluate", "out", "good.txt", "--json", "--device", device).stdout)["f1"] == 1
+
+
+def test_a_model_can_be_taught_in_place_from_standard_input(fewner):
+    result = fewner("fit", "-", "-o", "model", "--base", "model", "--steps", 0, stdin="We met in [May](month).\n")
+    assert result.exit_code == 0
+    assert json.loads(Path("model/config.json").read_text())["types"] == ["city", "person", "month"]
+
+
+def test_ctrl_c_in_training_leaves_the_earlier_model(fewner, monkeypatch):
+    def interrupt(*args):
+        raise KeyboardInterrupt
+
+    before = Path("model/model.safetensors").read_bytes()
+    monkeypatch.setattr(adaptation, "negative_log_likelihood", interrupt)
+    assert fewner("fit", "good.txt", "-o", "model", "--base", "encoder").exit_code == 130
+    assert Path("model/model.safetensors").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("fit missing.jsonl", ["missing.jsonl"]),
+        ("fit empty.jsonl", ["empty.jsonl"]),
+        ("fit broken.jsonl", ["broken.jsonl:2"]),
+        ("fit broken.txt", ["broken.txt:2", "closing parenthesis"]),
+        ("fit outside.jsonl", ["outside.jsonl:1", "outside its text"]),
+        ("fit plain.jsonl", ["no entities in plain.jsonl", "Label some"]),
+        ("fit plain.jsonl --base encoder", ["no entities", "Label"]),
+        ("fit", ["no entities"]),
+        ("fit good.txt --dev missing.txt", ["missing.txt"]),
+        ("fit good.txt --types city,film", ["'film'", "city, person"]),
+        ("fit good.txt --describe =food", ["names no type"]),
+        ("fit good.txt --describe dish --base model", ["'dish' needs a labelled example"]),
+        ("fit good.txt --steps -1", ["negative"]),
+        ("fit good.txt --steps 0 --base encoder", ["plain encoder", "--steps 0"]),
+        (f"fit good.txt --seed {2**70}", ["seed"]),
+        ("fit good.txt --language 7", ["not a language"]),
+        ("fit good.txt --device gpu", ["no device 'gpu'"]),
+        ("fit good.txt --base nobody/nothing", ["nobody/nothing", "Check the name"]),
+        ("fit good.txt --base ./a/b/c", ["./a/b/c", "Check the name"]),
+        ("fit good.txt --base good.txt", ["good.txt is a file"]),
+        ("fit good.txt --base newer", ["newer", "version 99", "Upgrade"]),
+        ("fit good.txt --base encoder -o thesis", ["thesis", "not a model"]),
+        ("predict nobody/nothing --text Ada", ["nobody/nothing", "Check the name"]),
+        ("predict newer --text Ada", ["newer", "version 99", "Upgrade"]),
+        ("predict encoder --text Ada", ["fewner fit --base"]),
+        ("predict thesis --text Ada", ["thesis", "no config.json"]),
+        ("predict model missing.txt", ["missing.txt"]),
+        ("evaluate model outside.jsonl", ["outside.jsonl:1"]),
+        ("evaluate model empty.jsonl", ["empty.jsonl"]),
+        ("evaluate newer good.txt", ["newer", "version 99"]),
+    ],
+)
+def test_bad_input_is_one_line_and_exit_2_before_any_weights_load(fewner, monkeypatch, arguments, expected):
+    monkeypatch.setattr(PreTrainedModel, "from_pretrained", lambda *args, **kwargs: pytest.fail("weights were loaded"))
+    command, *rest = arguments.split()
+    result = fewner(command, *(["-o", "out"] if command == "fit" else []), *rest)
+    message = result.stderr.splitlines()[-1]
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message.startswith("error: ") and all(part in message for part in expected), message
+    assert not Path("out").exists()

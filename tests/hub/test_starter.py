@@ -1,0 +1,79 @@
+import logging
+
+import pytest
+import torch
+from peft import LoraConfig, inject_adapter_in_model
+from peft.tuners.lora import LoraLayer
+
+import hf_fewner
+from hf_fewner import fitting
+from hf_fewner.hub import starter
+from hf_fewner.modeling.tagging import read_windows
+from tests.tiny import MARKUP, TEXTS, TYPES, tiny_model, tiny_windower
+
+
+@pytest.fixture
+def updated(tiny_encoder, monkeypatch):
+    """Gives a source model with peft's layers, whose weights half precision can hold exactly."""
+    for module in (starter, fitting):
+        monkeypatch.setattr(module, "STARTER_ENCODER", str(tiny_encoder("roberta")))
+
+    def make(alpha=4):
+        model = tiny_model(tiny_encoder("roberta"), remembering=True, description_weight=1.0)
+        torch.manual_seed(0)
+        config = LoraConfig(r=4, lora_alpha=alpha, target_modules="all-linear", init_lora_weights=False)
+        inject_adapter_in_model(config, model.encoder)
+        for name, tensor in model.state_dict().items():
+            if "lora_" in name or not name.startswith("encoder."):
+                tensor.copy_(tensor.half())
+        return model.eval()
+
+    return make
+
+
+def test_loading_merges_the_update_as_peft_does(updated, tmp_path):
+    model = updated()
+    starter.save_starter(model, tmp_path)
+    loaded = starter.load_starter(tmp_path)
+    windows = [window for text in tiny_windower(model)(TEXTS) for window in text.windows]
+    torch.testing.assert_close(read_windows(loaded, windows), read_windows(model, windows))
+
+    layers = [layer for layer in model.modules() if isinstance(layer, LoraLayer)]
+    for layer in layers:
+        layer.merge()
+    merged = {
+        name.replace(".base_layer", ""): value for name, value in model.state_dict().items() if "lora_" not in name
+    }
+    assert len(layers) == 12
+    torch.testing.assert_close(loaded.state_dict(), merged)
+    assert loaded.config.memory_types == ["plant", "film"]
+    assert loaded.encoder.config._attn_implementation == "sdpa"
+
+
+def test_only_the_update_the_heads_and_the_memory_are_stored(updated, tmp_path):
+    starter.save_starter(updated(), tmp_path)
+    update = starter.read_update(tmp_path)
+    assert {name.split(".")[0] for name in update if "lora_" not in name} == {
+        "span_head",
+        "projection",
+        "memory",
+        "piece_kinds",
+    }
+    assert {tensor.dtype for tensor in update.values() if tensor.is_floating_point()} == {torch.float16}
+
+
+def test_a_scaled_update_is_refused_as_loading_would_merge_it_wrongly(updated, tmp_path):
+    with pytest.raises(ValueError, match="alpha"):
+        starter.save_starter(updated(alpha=8), tmp_path)
+
+
+def test_fit_starts_from_the_starter_for_english_and_says_so(updated, tmp_path, monkeypatch, caplog):
+    starter.save_starter(updated(), tmp_path / "starter")
+    monkeypatch.setattr(fitting, "STARTER_FOLDER", tmp_path / "starter")
+    with caplog.at_level(logging.INFO, "hf_fewner"):
+        hf_fewner.fit(MARKUP, describe=["dish"], steps=0).save_pretrained(tmp_path / "model")
+    config = hf_fewner.load(tmp_path / "model").model.config
+    assert "Base: the starter" in caplog.text
+    assert (config.types, config.memory_types) == ([*TYPES, "dish"], ["plant", "film"])
+    assert config.fit_settings["base"] == "starter"
+    assert hf_fewner.fit(describe=["dish=food"]).types == ["dish"]

@@ -1,0 +1,47 @@
+import pytest
+import torch
+from torch.optim.optimizer import register_optimizer_step_pre_hook
+
+from hf_fewner.modeling.errors import InputError
+from hf_fewner.training import adaptation
+from hf_fewner.training.devices import choose_device, has_fast_bfloat16
+from tests.tiny import learn, tiny_model
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
+)
+def test_the_best_device_present_is_the_default(monkeypatch, cuda, mps, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    monkeypatch.setattr(torch, "empty", lambda size, device: type("Tensor", (), {"device": device}))
+    assert choose_device() == expected
+
+
+def test_a_device_is_named_as_for_a_stock_pipeline(device):
+    assert choose_device(device).type == choose_device(0 if device == "cuda" else -1).type == device
+
+
+@pytest.mark.parametrize("name", ["gpu", "cuda:99", 99, ""])
+def test_a_device_that_is_not_there_is_refused(name):
+    with pytest.raises(InputError, match="no device"):
+        choose_device(name)
+
+
+@pytest.mark.parametrize(("amx", "avx512"), [(True, False), (False, True), (False, False)])
+def test_a_cpu_is_asked_whether_it_has_bfloat16(monkeypatch, amx, avx512):
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: amx)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: avx512)
+    assert has_fast_bfloat16(torch.device("cpu")) == (amx or avx512)
+    assert not has_fast_bfloat16(torch.device("mps"))
+
+
+@pytest.mark.parametrize("fast", [True, False])
+def test_steps_are_fused_and_in_bfloat16_only_where_that_is_fast(tiny_encoder, monkeypatch, fast):
+    monkeypatch.setattr(adaptation, "has_fast_bfloat16", lambda device: fast)
+    model, dtypes, fused = tiny_model(tiny_encoder()), set(), []
+    model.encoder.encoder.layer[-1].intermediate.register_forward_hook(lambda _, inputs, out: dtypes.add(out.dtype))
+    with register_optimizer_step_pre_hook(lambda optimizer, *_: fused.append(optimizer.defaults["fused"])):
+        learn(model, steps=2)
+    assert (torch.bfloat16 in dtypes, fused) == (fast, [True, True])
+    assert model.support.vectors.dtype == torch.float32
