@@ -43,7 +43,8 @@ class Pretraining:
 
 
 class _Progress(TrainerCallback):
-    def on_log(self, args: Any, state: Any, control: Any, *, logs: dict[str, float], **kwargs: Any) -> None:
+    def on_log(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        logs = kwargs["logs"]
         for key, name in (("loss", "loss"), ("eval_f1", "F1 on dev")):
             if key in logs:
                 logger.info("Step %d of %d: %s %.3f", state.global_step, state.max_steps, name, logs[key])
