@@ -4,6 +4,7 @@ import logging
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 from datasets import Dataset
@@ -80,6 +81,12 @@ def test_the_same_seed_gives_the_same_model_and_leaves_the_callers_randomness(tm
     assert same_weights(first, fit(seed=1, state=5)) and not same_weights(first, fit(seed=2, state=0))
 
 
+def test_fit_trains_even_in_inference_mode(tiny_encoder):
+    with torch.inference_mode():
+        ner = hf_fewner.fit(MARKUP, base=tiny_encoder(), steps=2, device="cpu")
+    assert same_weights(ner, hf_fewner.fit(MARKUP, base=tiny_encoder(), steps=2, device="cpu"))
+
+
 def test_every_form_of_the_same_data_gives_the_same_model(model_folder, tmp_path):
     records = [example.to_record() for example in EXAMPLES]
     (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records[:3])))
@@ -142,7 +149,7 @@ def test_a_bases_type_that_types_leaves_out_is_not_taught_to_be_no_entity(model_
 
 def test_settings_and_dev_scores_are_saved_with_the_model(model_folder, tmp_path):
     dev = [MARKUP[0], "[Alan Turing](city) studied in [Cambridge](college)."]
-    ner = hf_fewner.fit(MARKUP, base=model_folder, steps=0, seed=7, language="de", dev=dev)
+    ner = hf_fewner.fit(MARKUP, base=model_folder, steps=np.int64(0), seed=np.int64(7), language="de", dev=dev)
     ner.save_pretrained(tmp_path / "model")
     loaded = hf_fewner.load(tmp_path / "model")
     settings = loaded.model.config.fit_settings

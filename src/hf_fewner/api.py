@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from operator import index
 from typing import TYPE_CHECKING, Any
 
 from .data import collect_examples
@@ -54,6 +55,7 @@ def fit(
         encoding: Their text encoding.
         text_column: The column or field that holds their text.
     """
+    steps, seed = None if steps is None else index(steps), index(seed)  # JSON cannot hold NumPy's integers
     if steps is not None and steps < 0:
         raise InputError(f"steps is {steps}, but cannot be negative. Use 0 to learn without gradients.")
     if not -(2**63) <= seed < 2**64:

@@ -47,7 +47,7 @@ def fit_examples(
     examples = list(dict.fromkeys(examples if only is None else keep_types(examples, {*only, *base_config.types})))
     types = sorted({entity.label for example in examples for entity in example.entities})
     _check_request(base_config, types, descriptions, steps)
-    with torch.random.fork_rng([place] if place.type == "cuda" else []):
+    with torch.random.fork_rng([place] if place.type == "cuda" else []), torch.inference_mode(False):
         torch.manual_seed(seed)
         model, tokenizer, base_name = _start_from(base)
         config, windower = model.to(place).config, make_windower(tokenizer, model.config)

@@ -2,8 +2,10 @@ import json
 from itertools import count, islice, pairwise
 
 import pytest
+from datasets import Dataset
 from hypothesis import given, settings
 from transformers import Pipeline
+from transformers.pipelines.pt_utils import KeyDataset
 
 from hf_fewner.modeling import pipeline_ner, tagging
 from hf_fewner.modeling.decoding import SINGLE
@@ -94,6 +96,18 @@ def test_results_do_not_depend_on_the_batch(learned, variant, device, monkeypatc
 def test_an_endless_stream_is_tagged_lazily(ner, monkeypatch):
     monkeypatch.setattr(pipeline_ner, "_CHARACTERS_AT_ONCE", 100)
     assert spans(islice(ner(TEXTS[index % 6] for index in count()), 12)) == ENTITIES * 2
+
+
+def test_a_datasets_column_gives_a_list_and_a_key_dataset_a_stream(ner):
+    dataset = Dataset.from_dict({"body": TEXTS})
+    assert ner(dataset["body"]) == list(ner(KeyDataset(dataset, "body"))) == ner(TEXTS)
+
+
+def test_a_model_that_was_cast_as_a_whole_still_learns_and_tags(learned):
+    ner = learned("published")
+    ner.model.bfloat16()
+    ner.add_examples(["[Oslo](city) was late."])
+    assert spans(ner(TEXTS)) == ENTITIES
 
 
 def test_the_stock_arguments_are_accepted(ner):

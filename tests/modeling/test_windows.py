@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from hf_fewner.modeling.windows import Windower
 from hf_fewner.modeling.words import split_words
@@ -100,6 +101,15 @@ def test_unspaced_scripts_have_a_word_for_each_character(text):
 
 def test_characters_that_share_a_piece_are_one_word():
     assert words_of("xlm-roberta", "北京大学") == ["北京", "大", "学"]
+
+
+@pytest.mark.parametrize("normalizer", [None, normalizers.BertNormalizer(lowercase=False)])
+def test_a_vocabulary_without_capitals_reads_text_in_lower_case(normalizer):
+    backend = Tokenizer(models.WordPiece({"[UNK]": 0, "a": 1, "nba": 2, "看": 3}, unk_token="[UNK]"))
+    backend.normalizer, backend.pre_tokenizer = normalizer, pre_tokenizers.BertPreTokenizer()
+    (result,) = Windower(backend, max_pieces=16, unknown_id=0)(["İ 看NBA"])
+    assert (result.words.tolist(), first_pieces(result)) == ([[0, 1], [2, 3], [3, 6]], [0, 3, 2])
+    assert ids_of("bert", "Ada") != ids_of("bert", "ada")
 
 
 def test_the_callers_truncation_and_padding_are_neither_used_nor_changed():

@@ -144,7 +144,7 @@ class MannerForFewShotNER(PreTrainedModel):
     def blend(self, recalled: torch.Tensor, means: torch.Tensor) -> torch.Tensor:
         """Equation 8, on two `[classes, size]` tensors."""
         if self.config.inference_network:
-            recalled = self.inference(torch.cat([recalled, means], dim=1))
+            recalled = self.inference(torch.cat([recalled, means], dim=1).to(self.projection.weight.dtype)).float()
         return torch.lerp(means, recalled, self.config.memory_weight) * means.any(dim=1, keepdim=True)
 
     def type_logits(

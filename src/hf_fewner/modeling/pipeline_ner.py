@@ -5,8 +5,9 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
+from torch.utils.data import Dataset
 from transformers import Pipeline
 
 from .descriptions import Describe, parse_descriptions, type_wording
@@ -64,10 +65,10 @@ class FewShotNERPipeline(Pipeline):
         one_split_text = reading.get("is_split_into_words") and isinstance(inputs, list) and _all_strings(inputs)
         if isinstance(inputs, str) or one_split_text:
             return next(self._stream([inputs], reading, writing))
-        if isinstance(inputs, Mapping | bytes) or not isinstance(inputs, Iterable):
+        if isinstance(inputs, Mapping | bytes) or not isinstance(inputs, Iterable | Dataset):
             raise InputError(f"expected a text or a list of texts, and got {type(inputs).__name__}.")
-        results = self._stream(inputs, reading, writing)
-        return list(results) if isinstance(inputs, list | tuple) else results
+        results = self._stream(cast(Iterable[Any], inputs), reading, writing)
+        return list(results) if isinstance(inputs, Sequence) else results
 
     def add_examples(
         self, examples: Iterable[str | Mapping[str, Any] | Example] = (), *, describe: Describe = None
@@ -167,6 +168,8 @@ def check_described(config: Any, labelled: Sequence[str], descriptions: Mapping[
 
 
 def _as_example(item: str | Mapping[str, Any] | Example) -> Example:
+    if isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.isfile(item)):  # noqa: PTH113 (any length)
+        raise InputError(f"{item} is a path, not an example. To learn from a file, use `fit` with `steps=0`.")
     if isinstance(item, str):
         return parse_markup(item)
     if isinstance(item, Mapping):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from tokenizers import Encoding, Tokenizer, models
+from tokenizers import Encoding, Tokenizer, models, normalizers
 
 from .errors import InputError
 from .example import Span
@@ -54,6 +54,11 @@ class Windower:
         self._special_ids = frozenset(index for index, piece in added.items() if piece.special)
         # WordPiece turns a whole unspaced run into one unknown piece if a single character is new to it.
         self._spaces_every_word = isinstance(self._tokenizer.model, models.WordPiece)
+        # bert-base-chinese keeps the case of a text, but knows no capital: every Latin name would be unknown.
+        capital, small = (self._tokenizer.encode(letter, add_special_tokens=False).ids for letter in "Aa")
+        if unknown_id in capital and unknown_id not in small:
+            steps = [self._tokenizer.normalizer, normalizers.Lowercase()]
+            self._tokenizer.normalizer = normalizers.Sequence([step for step in steps if step is not None])
         probe = self._tokenizer.encode("a")
         ordinary = [place for place, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         self._opening, self._closing = probe.ids[: ordinary[0]], probe.ids[ordinary[-1] + 1 :]
