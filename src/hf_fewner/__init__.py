@@ -7,12 +7,15 @@ if TYPE_CHECKING:
     from .api import fit, load
     from .hub.benchmarks import load_benchmark
     from .modeling.configuration_manner import MannerConfig
+    from .modeling.errors import InputError, InputWarning
     from .modeling.modeling_manner import MannerForFewShotNER
     from .training.episode_evaluation import evaluate_episodes
     from .training.episodic_trainer import EpisodicTrainer, EpisodicTrainingArguments
 
 # Imported on first use, so that `import hf_fewner` does not load torch.
 _HOMES: dict[str, str] = {
+    "InputError": ".modeling.errors",
+    "InputWarning": ".modeling.errors",
     "fit": ".api",
     "load": ".api",
     "MannerConfig": ".modeling.configuration_manner",
@@ -26,6 +29,8 @@ _HOMES: dict[str, str] = {
 __all__: list[str] = [
     "EpisodicTrainer",
     "EpisodicTrainingArguments",
+    "InputError",
+    "InputWarning",
     "MannerConfig",
     "MannerForFewShotNER",
     "evaluate_episodes",

@@ -125,3 +125,9 @@ def test_the_callers_truncation_and_padding_are_neither_used_nor_changed():
 def test_a_window_without_room_for_a_word_is_refused():
     with pytest.raises(ValueError, match="window_size"):
         windower("bert", 2)
+
+
+def test_a_possessive_reads_the_same_in_raw_and_in_tokenised_text():
+    raw, tokenised = windower("roberta")(["Ada's train.", "Ada 's train ."])
+    assert raw.windows[0].piece_ids.tolist() == tokenised.windows[0].piece_ids.tolist()
+    assert len(raw.words) == len(tokenised.words) == 4

@@ -10,7 +10,7 @@ _LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
 _INVISIBLE = r"[\s\p{Z}\p{Cc}\p{Cf}\p{Cs}]"
 _WORD = regex.compile(
     rf"""
-    (?<={_LETTER})['’][sS](?!{_LETTER})                                     # a possessive ending
+    (?<={_LETTER}\ ?)['’][sS](?!{_LETTER})                                  # a possessive, also when set apart
     | {_LETTER}(?:{_LETTER}|\p{{M}}|[\u00ad\u200c\u200d]+(?={_LETTER}))*    # soft hyphens and joiners stay inside
     | (?!{_INVISIBLE})\X                                                    # any other visible character
     """,

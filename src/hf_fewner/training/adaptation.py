@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import get_constant_schedule, get_linear_schedule_with_warmup
 
 from ..modeling.descriptions import description_passages
@@ -25,6 +26,8 @@ from .lower_layers import layer_stack, lower_layers_cached
 from .progress import counted
 
 _MAX_CACHED_PIECES = 250_000
+# Not cuDNN's, which plans anew for each shape. Packed batches seldom repeat one.
+_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +107,7 @@ def _tuning(model: MannerForFewShotNER, passages: Sequence[Passage], tuned_layer
                 windows = [window for passage in passages for window in passage.windows]
                 stack.enter_context(lower_layers_cached(model.encoder, windows, frozen))
             stack.enter_context(torch.enable_grad())
+            stack.enter_context(sdpa_kernel(_ATTENTION_KERNELS))
             yield
     finally:
         model.eval()

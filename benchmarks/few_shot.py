@@ -1,0 +1,138 @@
+"""`fit` on a few sampled sentences, scored on whole test sets given as raw text.
+
+`python -m benchmarks.few_shot` runs what its results file still lacks, and prints the table.
+"""
+
+import argparse
+import json
+import multiprocessing
+import platform
+import time
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
+
+import torch
+import transformers
+
+import hf_fewner
+from benchmarks.domains import (
+    CHINESE,
+    CROSSNER,
+    ENGLISH,
+    add_data_flag,
+    at_most,
+    f1_of,
+    read_split,
+    three_types,
+)
+from benchmarks.fine_tuning import ENCODER, FineTuned
+from hf_fewner.data.sampling import sample_shots
+from hf_fewner.modeling.example import keep_types
+
+# Each method's arguments to `fit`, and its numbers of shots.
+METHODS = {
+    "starter": ({}, (1, 5)),
+    "starter, no gradients": ({"steps": 0}, (0, 1, 5)),
+    "plain encoder": ({"base": ENCODER}, (1, 5)),
+    "plain fine-tuning": (None, (1, 5)),
+    "three types, starter, no gradients": ({"steps": 0}, (5,)),
+    "Chinese encoder": ({}, (1, 5)),
+    "multilingual encoder": ({"base": "FacebookAI/xlm-roberta-base"}, (5,)),
+}
+
+
+class Run(NamedTuple):
+    method: str
+    shots: int
+    domain: str
+    seed: int
+
+
+def planned_runs(methods: list[str]) -> Iterator[Run]:
+    for method in methods:
+        options, all_shots = METHODS[method]
+        domains = (
+            CROSSNER if method.startswith("three") else CHINESE if method[:7] in ("Chinese", "multili") else ENGLISH
+        )
+        for shots in all_shots:
+            samples = 1 if not shots else 3 if options == {"steps": 0} else 2
+            yield from (Run(method, shots, domain, seed) for seed in range(samples) for domain in domains)
+
+
+def measure(run: Run, data: Path, split: str, limit: int | None, threads: int | None) -> dict:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(threads or torch.get_num_threads())
+    train, test = read_split(data, run.domain, "train"), at_most(read_split(data, run.domain, split), limit)
+    if run.method.startswith("three"):
+        types = three_types(train, run.seed)
+        train, test = keep_types(train, types), keep_types(test, types)
+    options, _ = METHODS[run.method]
+    support = sample_shots(train, run.shots, seed=run.seed) if run.shots else []
+    names = [] if run.shots else sorted({entity.label for example in train for entity in example.entities})
+    start = time.perf_counter()
+    if options is None:
+        ner = FineTuned(support, seed=run.seed)
+    else:
+        ner = hf_fewner.fit(support, describe=names, seed=run.seed, **options)
+    seconds = time.perf_counter() - start
+    hardware = torch.cuda.get_device_name() if torch.cuda.is_available() else platform.machine()
+    result = {"f1": round(f1_of(ner, test), 2), "sentences": len(support), "seconds": round(seconds, 1)}
+    return {**run._asdict(), "split": split, "limit": limit, **result, "hardware": hardware}
+
+
+def print_table(results: list[dict]) -> None:
+    cells = defaultdict(lambda: defaultdict(list))
+    for result in results:
+        cells[result["method"], result["shots"]][result["domain"]].append(result["f1"])
+    columns = [*CROSSNER, "CrossNER", *ENGLISH[len(CROSSNER) :], *CHINESE]
+    print("| method | shots | " + " | ".join(columns) + " |\n|---|" + "--:|" * (len(columns) + 1))
+    for method, shots in sorted(cells, key=lambda row: (list(METHODS).index(row[0]), row[1])):
+        scores = {domain: mean(values) for domain, values in cells[method, shots].items()}
+        if scores.keys() >= set(CROSSNER):
+            scores["CrossNER"] = mean(scores[domain] for domain in CROSSNER)
+        print(
+            f"| {method} | {shots} | " + " | ".join(f"{scores[c]:.1f}" if c in scores else "" for c in columns) + " |"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_data_flag(parser)
+    parser.add_argument("--results", type=Path, default=Path("runs/few_shot.jsonl"))
+    parser.add_argument("--methods", nargs="*", choices=METHODS, default=list(METHODS), help="none only prints")
+    parser.add_argument("--domains", nargs="+", choices=ENGLISH + CHINESE, default=ENGLISH + CHINESE)
+    parser.add_argument("--shots", nargs="+", type=int, default=[0, 1, 5])
+    parser.add_argument("--samples", type=int, default=3, help="at most this many samples of shots")
+    parser.add_argument("--split", choices=("dev", "test"), default="test")
+    parser.add_argument("--limit", type=int, help="score at most this many sentences of a domain")
+    parser.add_argument("--jobs", type=int, default=1)
+    args = parser.parse_args()
+
+    args.results.parent.mkdir(parents=True, exist_ok=True)
+    with args.results.open("a+") as stream:
+        stream.seek(0)
+        results = [row for row in map(json.loads, stream) if (row["split"], row["limit"]) == (args.split, args.limit)]
+        done = {Run(*(result[field] for field in Run._fields)) for result in results}
+        runs = [
+            run
+            for run in planned_runs(args.methods)
+            if run not in done and run.domain in args.domains and run.shots in args.shots and run.seed < args.samples
+        ]
+        shared = (args.data, args.split, args.limit, 1 if args.jobs > 1 else None)
+        with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as pool:
+            futures = [pool.submit(measure, run, *shared) for run in runs]
+            for future in as_completed(futures):
+                results.append(future.result())
+                print(json.dumps(results[-1]), file=stream, flush=True)
+    print_table(results)
+
+
+if __name__ == "__main__":
+    main()
