@@ -1,20 +1,18 @@
 """Time and peak memory of `fewner convert` on a hundred thousand and on a million generated sentences.
 
-    python benchmarks/convert.py [--sentences 1000000] [--routes conll:jsonl jsonl:conll]
+    python -m benchmarks.convert [--sentences 1000000] [--routes conll:jsonl jsonl:conll]
 
 It fails if a run needs 300 MB, or if ten times the sentences take more than twelve times as long. Needs Linux or macOS.
 """
 
 import argparse
-import os
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.processes import run_fewner
 from hf_fewner.data import write_examples
 from hf_fewner.data.tags import example_from_tags
 from hf_fewner.modeling.example import Example
@@ -32,20 +30,6 @@ def sentences(count: int) -> Iterator[Example]:
         yield example_from_tags(["Ada", f"Name{number}", *generator.choices(words, k=16), "Oslo", "."], tags)
 
 
-def measure(source: Path, target: str) -> tuple[float, float]:
-    """Seconds and peak megabytes of one conversion, in a process of its own."""
-    output = source.with_name("output")
-    command = [str(Path(sys.executable).with_name("fewner")), "convert", str(source), "--to", target, "-o", str(output)]
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        sys.exit(process.communicate()[1])
-    output.unlink()
-    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sentences", type=int, default=1_000_000, help="the larger size; the smaller is a tenth")
@@ -60,7 +44,7 @@ def main() -> None:
             results = []
             for size in sizes:
                 write_examples(sentences(size), source := Path(folder, "input"), format=given)
-                results.append(measure(source, target))
+                results.append(run_fewner("convert", source, "--to", target, "-o", Path(folder, "output")))
             ratio = results[1][0] / results[0][0]
             cells = " | ".join(f"{seconds:.1f} s, {megabytes:.0f} MB" for seconds, megabytes in results)
             print(f"| {given} to {target} | {cells} | {ratio:.1f} |", flush=True)

@@ -7,6 +7,7 @@ import argparse
 import json
 import multiprocessing
 import platform
+import resource
 import time
 import warnings
 from collections import defaultdict
@@ -31,19 +32,35 @@ from benchmarks.domains import (
     three_types,
 )
 from benchmarks.fine_tuning import ENCODER, FineTuned
+from benchmarks.processes import peak_megabytes
+from hf_fewner.data.languages import CHINESE_ENCODER, MULTILINGUAL_ENCODER
 from hf_fewner.data.sampling import sample_shots
+from hf_fewner.hub.starter import STARTER_FOLDER
 from hf_fewner.modeling.example import keep_types
 
-# Each method's arguments to `fit`, and its numbers of shots.
+
+class Method(NamedTuple):
+    """`options` are the arguments to `fit`, or None for the baseline."""
+
+    options: dict | None
+    shots: tuple[int, ...] = (1, 5)
+    domains: tuple[str, ...] = ENGLISH
+    samples: int = 2
+    three_types: bool = False
+
+
 METHODS = {
-    "starter": ({}, (1, 5)),
-    "starter, no gradients": ({"steps": 0}, (0, 1, 5)),
-    "plain encoder": ({"base": ENCODER}, (1, 5)),
-    "plain fine-tuning": (None, (1, 5)),
-    "three types, starter, no gradients": ({"steps": 0}, (5,)),
-    "Chinese encoder": ({}, (1, 5)),
-    "multilingual encoder": ({"base": "FacebookAI/xlm-roberta-base"}, (5,)),
+    "plain encoder": Method({"base": ENCODER}),
+    "plain fine-tuning": Method(None),
+    "Chinese encoder": Method({"base": CHINESE_ENCODER}, domains=CHINESE),
+    "multilingual encoder": Method({"base": MULTILINGUAL_ENCODER}, domains=CHINESE),
 }
+if STARTER_FOLDER.is_dir():
+    METHODS |= {
+        "starter": Method({}),
+        "starter, no gradients": Method({"steps": 0}, shots=(0, 1, 5), samples=3),
+        "starter, no gradients, three types": Method({"steps": 0}, (5,), CROSSNER, samples=3, three_types=True),
+    }
 
 
 class Run(NamedTuple):
@@ -53,15 +70,12 @@ class Run(NamedTuple):
     seed: int
 
 
-def planned_runs(methods: list[str]) -> Iterator[Run]:
-    for method in methods:
-        options, all_shots = METHODS[method]
-        domains = (
-            CROSSNER if method.startswith("three") else CHINESE if method[:7] in ("Chinese", "multili") else ENGLISH
-        )
-        for shots in all_shots:
-            samples = 1 if not shots else 3 if options == {"steps": 0} else 2
-            yield from (Run(method, shots, domain, seed) for seed in range(samples) for domain in domains)
+def planned_runs(names: list[str]) -> Iterator[Run]:
+    for name in names:
+        method = METHODS[name]
+        for shots in method.shots:
+            for seed in range(method.samples if shots else 1):
+                yield from (Run(name, shots, domain, seed) for domain in method.domains)
 
 
 def measure(run: Run, data: Path, split: str, limit: int | None, threads: int | None) -> dict:
@@ -70,21 +84,30 @@ def measure(run: Run, data: Path, split: str, limit: int | None, threads: int | 
     warnings.simplefilter("ignore")
     torch.set_num_threads(threads or torch.get_num_threads())
     train, test = read_split(data, run.domain, "train"), at_most(read_split(data, run.domain, split), limit)
-    if run.method.startswith("three"):
+    method = METHODS[run.method]
+    if method.three_types:
         types = three_types(train, run.seed)
         train, test = keep_types(train, types), keep_types(test, types)
-    options, _ = METHODS[run.method]
     support = sample_shots(train, run.shots, seed=run.seed) if run.shots else []
     names = [] if run.shots else sorted({entity.label for example in train for entity in example.entities})
     start = time.perf_counter()
-    if options is None:
+    if method.options is None:
         ner = FineTuned(support, seed=run.seed)
     else:
-        ner = hf_fewner.fit(support, describe=names, seed=run.seed, **options)
+        ner = hf_fewner.fit(support, describe=names, seed=run.seed, **method.options)
     seconds = time.perf_counter() - start
+    # The process may have done earlier runs, so this is an upper bound.
+    megabytes = peak_megabytes(resource.getrusage(resource.RUSAGE_SELF))
     hardware = torch.cuda.get_device_name() if torch.cuda.is_available() else platform.machine()
     result = {"f1": round(f1_of(ner, test), 2), "sentences": len(support), "seconds": round(seconds, 1)}
-    return {**run._asdict(), "split": split, "limit": limit, **result, "hardware": hardware}
+    return {
+        **run._asdict(),
+        "split": split,
+        "limit": limit,
+        **result,
+        "peak_mb": round(megabytes),
+        "hardware": hardware,
+    }
 
 
 def print_table(results: list[dict]) -> None:

@@ -23,7 +23,7 @@ from hf_fewner.modeling.example import Example
 from hf_fewner.training.devices import choose_device, has_fast_bfloat16
 
 ENCODER = "FacebookAI/roberta-base"
-RATE, STEPS = 1e-4, 200
+RATE, STEPS = 1e-4, 100
 BATCH = 8
 
 
@@ -75,20 +75,19 @@ class FineTuned:
 
     @torch.no_grad()
     def __call__(self, texts: Sequence[str]) -> list[list[dict]]:
-        found = []
-        for first in range(0, len(texts), 64):
-            batch = [text.split(" ") for text in texts[first : first + 64]]
+        found = {}
+        by_length = sorted(set(texts), key=lambda text: (len(text), text))
+        for first in range(0, len(by_length), 16):
+            batch = [text.split(" ") for text in by_length[first : first + 16]]
             encoded = self.tokenizer(batch, is_split_into_words=True, padding=True, return_tensors="pt")
             best = self.model(**encoded.to(self.model.device)).logits.argmax(dim=2).tolist()
             for row, words in enumerate(batch):
-                tag_of = {
-                    word: self.tags[tag] for word, tag in zip(encoded.word_ids(row)[::-1], best[row][::-1], strict=True)
-                }
-                tagged = example_from_tags(words, [tag_of.get(word, "O") for word in range(len(words))])
-                found.append(
-                    [{"start": start, "end": end, "entity_group": label} for start, end, label in tagged.entities]
-                )
-        return found
+                # Backwards, so that a word ends up with the tag of its first piece.
+                tag_of = dict(zip(encoded.word_ids(row)[::-1], best[row][::-1], strict=True))
+                tags = [self.tags[tag_of.get(word, 0)] for word in range(len(words))]
+                entities = example_from_tags(words, tags).entities
+                found[" ".join(words)] = [{"start": s, "end": e, "entity_group": label} for s, e, label in entities]
+        return [found[text] for text in texts]
 
 
 def main() -> None:

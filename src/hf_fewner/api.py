@@ -43,13 +43,13 @@ def fit(
     Args:
         data: A path, a `datasets.Dataset`, or a list of paths, inline markup and records.
         base: A plain encoder, a pretrained source model or a fitted one, which keeps its types. Give a folder, a
-            hub id, a model or a pipeline. By default, the starter for English and otherwise a suitable encoder.
+            hub id, a model or a pipeline. By default, one that suits the language.
         types: Learn only these types, beside those of a fitted base.
-        describe: Descriptions by type name, or strings of the form `NAME[=TEXT]`. A type needs no example.
+        describe: Descriptions by type name, or strings of the form `NAME[=TEXT]`, for a base that reads them.
         dev: Labelled examples to score the model on. They are not learned from.
         language: The text's language code, which chooses the default base.
         steps: Gradient steps. By default they follow from the amount of data. 0 only stores the examples.
-        seed: On one device, the same seed gives the same model.
+        seed: On a CPU, the same seed gives the same model.
         device: By default the best that is present.
         format: The format of the files, which is otherwise recognised from their content.
         encoding: Their text encoding.
@@ -76,9 +76,7 @@ def fit(
     # A fitted base has types of its own, so text without entities can still teach it.
     if not (descriptions or any(example.entities for example in kept) or (examples and base is not None)):
         where = f" in {examples[0].origin.rpartition(':')[0]}" if examples and examples[0].origin else ""
-        raise InputError(
-            f"there are no entities{where}. Label some, as in `[Ada](person) left.`, or name a type with --describe."
-        )
+        raise InputError(f"there are no entities{where}. Label some, as in `[Ada](person) left.`")
     if examples:
         logger.info("%s", check_examples(kept).short_form())
 

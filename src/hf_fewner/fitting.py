@@ -71,8 +71,9 @@ def fit_examples(
 
 def _default_base(examples: Sequence[Example], language: str | None) -> Source:
     encoder, reason = choose_encoder((example.text for example in examples), language)
-    logger.info("Base: %s%s (%s).", "the starter, on " if encoder == ENGLISH_ENCODER else "", encoder, reason)
-    return STARTER_FOLDER if encoder == ENGLISH_ENCODER else encoder
+    has_starter = encoder == ENGLISH_ENCODER and STARTER_FOLDER.is_dir()
+    logger.info("Base: %s%s (%s).", "the starter, on " if has_starter else "", encoder, reason)
+    return STARTER_FOLDER if has_starter else encoder
 
 
 def _config_of(base: Base) -> PreTrainedConfig:
@@ -88,7 +89,7 @@ def _check_request(
     """Refuse what a base with this config cannot do."""
     check_described(config, types, descriptions)
     if not (config.types or types or descriptions):
-        raise InputError("the examples hold no entities. Label at least one, or name a type with --describe.")
+        raise InputError("the examples hold no entities. Label at least one, as in `[Ada](person) left.`")
     if steps == 0 and not (config.memory_types or config.types):
         raise InputError("the base is a plain encoder, so it needs training. Leave out --steps 0.")
 

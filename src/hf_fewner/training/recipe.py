@@ -1,4 +1,4 @@
-"""How `fit` trains, given the base and the amount of data. The values were chosen on dev data."""
+"""How `fit` trains, given the base and the amount of data."""
 
 import math
 import random

@@ -1,0 +1,101 @@
+"""The starter's labelled sentences: read, renamed, and cleared of every benchmark's dev and test text."""
+
+import json
+import random
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import regex
+
+from benchmarks.domains import ENGLISH, read_split
+from hf_fewner.data import read_examples
+from hf_fewner.modeling.example import Entity, Example
+from starter.taxonomy import FEW_NERD, FEW_NERD_COARSE, MULTICONER, WIKIGOLD, WNUT, SourceType
+
+_COARSE_SHARE = 0.12
+_GRAM = 4
+_CAPITALISED_RUN = regex.compile(
+    r"(?<!\w)\w*\p{Lu}\S*(?: (?:(?:of|the|and|for|de|in|on|&|'s|-) )*(?:\w*\p{Lu}|\d)\S*)*(?<![.,;:)])"
+)
+
+
+class BenchmarkText:
+    """Tells whether a sentence overlaps the dev or test text of a benchmark on which the starter is reported."""
+
+    def __init__(self, data: Path) -> None:
+        texts = [one.text for name in ENGLISH for split in ("dev", "test") for one in read_split(data, name, split)]
+        texts += [
+            one.text for split in ("dev", "test") for one in read_examples(data / f"crossner/conll2003/{split}.txt")
+        ]
+        texts += _episode_texts(data / "cross_dataset/ACL2020data.zip")
+        self._sizes: list[int] = []
+        self._holders: dict[tuple[str, ...], list[int]] = {}
+        for grams in map(_grams, set(texts)):
+            for gram in grams:
+                self._holders.setdefault(gram, []).append(len(self._sizes))
+            self._sizes.append(len(grams))
+
+    def overlaps(self, text: str) -> bool:
+        """Whether half of the word 4-grams of the text, or of one benchmark sentence, are in the other."""
+        grams = _grams(text)
+        shared = Counter(holder for gram in grams for holder in self._holders.get(gram, ()))
+        return any(2 * count >= min(len(grams), self._sizes[holder]) for holder, count in shared.items())
+
+
+def read_sources(data: Path) -> dict[str, list[Example]]:
+    """Each source's sentences. Those that share `annotated_types` can share an episode."""
+    source = data / "source"
+
+    def read(pattern: str) -> list[Example]:
+        return [example for path in sorted(source.glob(pattern)) for example in read_examples(path)]
+
+    few_nerd = read("fewnerd/*/*.txt")
+    common = common_words(example.text for example in few_nerd)
+    rng = random.Random(0)
+    coarse = {label: FEW_NERD_COARSE.get(label.partition("-")[0], kind) for label, kind in FEW_NERD.items()}
+    return {
+        "Few-NERD": [
+            # Each file labels only some types, so a capitalised word without a label may be an entity.
+            with_names_unknown(_renamed(example, coarse if rng.random() < _COARSE_SHARE else FEW_NERD), common)
+            for example in few_nerd
+        ],
+        "MultiCoNER": [_renamed(example, MULTICONER) for example in read("multiconer2_en/*.conll")],
+        "WNUT 2017": [_renamed(example, WNUT) for example in read("wnut17/wnut17train.conll")],
+        "WikiGold": [_renamed(example, WIKIGOLD) for example in read("wikigold/*.txt")],
+    }
+
+
+def common_words(texts: Iterable[str]) -> set[str]:
+    """Words that are capitalised only because they start a sentence."""
+    counts = Counter(word for text in texts for word in text.split()[1:])
+    return {word.capitalize() for word, count in counts.items() if count >= 20 + 5 * counts[word.capitalize()]}
+
+
+def with_names_unknown(example: Example, common: set[str]) -> Example:
+    """The example with its runs of capitalised words marked as unknown. Its entities stay known."""
+    first_word = example.text.partition(" ")[0].rstrip(",")
+    skipped = len(first_word) if first_word in common or first_word in ("The", "A", "In") else 0
+    return replace(example, unknown=tuple(run.span() for run in _CAPITALISED_RUN.finditer(example.text, skipped)))
+
+
+def _renamed(example: Example, types: dict[str, SourceType]) -> Example:
+    entities = tuple(Entity(start, end, types[label.replace("_", "-")].name) for start, end, label in example.entities)
+    return Example(example.text, entities, annotated_types=tuple(sorted({kind.name for kind in types.values()})))
+
+
+def _grams(text: str) -> set[tuple[str, ...]]:
+    words = regex.findall(r"\w+", text.lower())
+    return {tuple(words[start : start + _GRAM]) for start in range(max(1, len(words) - _GRAM + 1))}
+
+
+def _episode_texts(archive: Path) -> Iterator[str]:
+    """The Cross-Dataset test sentences, except WNUT's: that corpus is a source, so the starter is not scored on it."""
+    with zipfile.ZipFile(archive) as files:
+        for name in files.namelist():
+            if regex.search(r"/ner[_-]test[_-][124]", name):
+                for episodes in json.loads(files.read(name)).values():
+                    for episode in episodes:
+                        yield from map(" ".join, episode["support"]["seq_ins"] + episode["batch"]["seq_ins"])
