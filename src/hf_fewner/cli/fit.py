@@ -18,9 +18,7 @@ def fit(
     ] = None,
     base: Annotated[
         str | None,
-        typer.Option(
-            metavar="MODEL", help="An encoder, a source model or a fitted one. By default it suits the text."
-        ),
+        typer.Option(metavar="MODEL", help="An encoder, a source model or a fitted one. By default it suits the text."),
     ] = None,
     types: options.Types = None,
     describe: Annotated[

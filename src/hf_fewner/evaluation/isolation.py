@@ -47,7 +47,8 @@ def fingerprint(model: nn.Module) -> str:
     """A digest of evenly spaced values from every tensor: enough to tell two training runs apart."""
     tensors = [tensor.flatten() for tensor in model.state_dict().values()]
     samples = [tensor[:: max(1, len(tensor) // _SAMPLED_VALUES)].float() for tensor in tensors]
-    return hashlib.sha256(torch.cat([torch.zeros(0), *(sample.cpu() for sample in samples)]).numpy()).hexdigest()[:16]
+    values = torch.cat([torch.zeros(0), *(sample.cpu() for sample in samples)])
+    return hashlib.sha256(values.numpy().tobytes()).hexdigest()[:16]
 
 
 @contextmanager

@@ -62,11 +62,11 @@ class _MemoryWriter(TrainerCallback):
     def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.pending = []  # an interrupted step may have left some
 
-    def on_step_end(self, args: Any, state: Any, control: Any, *, model: MannerForFewShotNER, **kwargs: Any) -> None:
+    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         generator = torch.Generator().manual_seed(args.seed + state.global_step)
         for batches in zip(*gather_object([self.pending]), strict=True):
             for name, vectors in (write for batch in batches for write in batch):
-                model.memory.write(name, vectors, generator)
+                kwargs["model"].memory.write(name, vectors, generator)
 
 
 class EpisodicTrainer(Trainer):
@@ -132,7 +132,7 @@ class EpisodicTrainer(Trainer):
         self, eval_dataset: Any = None, ignore_keys: list[str] | None = None, metric_key_prefix: str = "eval"
     ) -> dict[str, float]:
         """Run `evaluate_episodes`, for `eval_f1`, `eval_standard_error` and `eval_pooled_f1`."""
-        episodes = self.eval_dataset if eval_dataset is None else eval_dataset
+        episodes: Any = self.eval_dataset if eval_dataset is None else eval_dataset
         if isinstance(episodes, str) and isinstance(self.eval_dataset, dict):
             episodes = self.eval_dataset[episodes]
         if episodes is None:
