@@ -1,6 +1,5 @@
 """`fewner fit`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -26,9 +25,7 @@ def fit(
         typer.Option(metavar="NAME[=TEXT]", help="Describe a type, or declare one without examples. Repeatable."),
     ] = None,
     dev: Annotated[str | None, typer.Option(metavar="FILE", help="Labelled examples to score the model on.")] = None,
-    language: Annotated[
-        str | None, typer.Option(metavar="CODE", help="The text's language, which chooses the default base.")
-    ] = None,
+    language: options.Language = None,
     steps: Annotated[
         int | None, typer.Option(metavar="N", help="Gradient steps, or 0 for none. By default the data decides.")
     ] = None,
@@ -44,11 +41,11 @@ def fit(
     check_destination(output)
     quiet_transformers()
     ner = api.fit(
-        [name if name == "-" or "://" in name else Path(name) for name in files or ()],
+        [options.as_source(name) for name in files or ()],
         base=base,
         types=options.split_types(types),
         describe=describe,
-        dev=dev if dev is None or dev == "-" or "://" in dev else Path(dev),
+        dev=None if dev is None else options.as_source(dev),
         language=language,
         steps=steps,
         seed=seed,

@@ -37,6 +37,9 @@ TextColumn = Annotated[
 Device = Annotated[
     str | None, typer.Option("--device", metavar="NAME", help="cpu, cuda, cuda:1 or mps. By default the best present.")
 ]
+Language = Annotated[
+    str | None, typer.Option("--language", metavar="CODE", help="The text's language, which chooses the default base.")
+]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The same seed gives the same result.")]
 Types = Annotated[str | None, typer.Option("--types", metavar="A,B", help="Keep only these entity types.")]
 
@@ -51,6 +54,11 @@ MinScore = Annotated[
     float,
     typer.Option("--min-score", metavar="P", callback=_probability, help="Drop entities that score less, from 0 to 1."),
 ]
+
+
+def as_source(name: str) -> str | Path:
+    """A file argument as a path, so that it is never taken for a sentence. `-` and hub ids stay strings."""
+    return name if name == "-" or "://" in name else Path(name)
 
 
 def split_types(types: str | None) -> list[str] | None:

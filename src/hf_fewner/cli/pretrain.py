@@ -3,7 +3,6 @@
 import logging
 import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -31,9 +30,7 @@ def pretrain(
     dev: Annotated[
         str | None, typer.Option(metavar="FILE", help="Labelled examples whose episodes choose the best checkpoint.")
     ] = None,
-    language: Annotated[
-        str | None, typer.Option(metavar="CODE", help="The text's language, which chooses the default base.")
-    ] = None,
+    language: options.Language = None,
     ways: Annotated[int, typer.Option(metavar="N", min=1, help="Types in an episode.")] = 5,
     shots: Annotated[int, typer.Option(metavar="K", min=1, help="Mentions of each type in its support set.")] = 2,
     steps: Annotated[int, typer.Option(metavar="N", min=1, help="Gradient steps, of one episode a process.")] = 1000,
@@ -54,7 +51,7 @@ def pretrain(
     check_destination(output)
 
     def read(names: list[str]) -> list[Example]:
-        sources = [name if name == "-" or "://" in name else Path(name) for name in names]
+        sources = [options.as_source(name) for name in names]
         found = collect_examples(sources, format=from_format, encoding=encoding, text_column=text_column)
         # As in `fit`, the model learns from its own splitting of the text.
         examples = list(dict.fromkeys(replace(example, word_offsets=None) for example in found))
