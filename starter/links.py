@@ -15,9 +15,8 @@ from sentencex import segment
 
 from benchmarks.domains import CROSSNER, read_split
 from hf_fewner.modeling.example import Entity, Example
+from starter.episodes import UNTYPED
 from starter.sources import common_words, with_names_unknown
-
-UNTYPED = "link"
 
 _MIN_TARGETS = 12  # a kind with fewer distinct targets makes no type
 _SENTENCES_A_TYPE = 150

@@ -1,32 +1,29 @@
 """Train the starter: `python -m starter.train -o runs/starter`. Run it again to resume."""
 
 import argparse
-import json
 import random
 from collections import defaultdict
 from pathlib import Path
-from statistics import mean
 
 import torch
 from peft import LoraConfig, inject_adapter_in_model
-from transformers import AutoTokenizer, TrainerCallback, set_seed
+from transformers import AutoModel, AutoTokenizer, TrainerCallback, set_seed
 from transformers.trainer_utils import get_last_checkpoint
 
-from benchmarks.domains import CROSSNER, ENGLISH, add_data_flag, at_most, f1_of, read_split
+from benchmarks.domains import add_data_flag
 from hf_fewner import EpisodicTrainer, EpisodicTrainingArguments, MannerForFewShotNER
-from hf_fewner.data.sampling import sample_shots
 from hf_fewner.hub.starter import STARTER_ENCODER, read_update, save_starter
 from hf_fewner.modeling.encoder import make_windower
 from hf_fewner.modeling.example import Example
 from hf_fewner.modeling.passages import make_passages
-from hf_fewner.modeling.pipeline_ner import FewShotNERPipeline
 from hf_fewner.modeling.tagging import read_passages
 from hf_fewner.training.devices import choose_device, has_fast_bfloat16
-from starter.episodes import StarterEpisodes
+from starter.episodes import make_episodes
 from starter.prepare import LINKS, prepared
 
-_DEV_SENTENCES = 200
-_EPISODES_A_STEP = 2
+_RANK = 16
+# Lower layers stay as they are, which saves a sixth of the work.
+_TUNED_LAYERS = list(range(4, 12))
 
 
 @torch.no_grad()
@@ -47,42 +44,28 @@ def fill_memory(model: MannerForFewShotNER, tokenizer, labelled: list[Example]) 
     model.support.clear()
 
 
-class DevCurve(TrainerCallback):
-    """Appends F1 on the domains' dev sets, without gradients, to a file."""
+class Snapshots(TrainerCallback):
+    """Keeps the update of every checkpoint, for `starter.curve`, and ends the run early if asked."""
 
-    def __init__(self, data: Path, file: Path, every: int, labelled: list[Example]) -> None:
-        self.data, self.file, self.every, self.labelled = data, file, every, labelled
+    def __init__(self, stop_at: int | None) -> None:
+        self.stop_at = stop_at
 
-    def on_step_end(self, args, state, control, *, model, processing_class, **kwargs) -> None:
-        if state.global_step % self.every:
-            return
-        fill_memory(model, processing_class, self.labelled)
-        ner = FewShotNERPipeline(model, processing_class, device=model.device)
-        point = {"step": state.global_step}
-        for shots in (1, 5):
-            scores = {}
-            for domain in ENGLISH:
-                ner.add_examples(sample_shots(read_split(self.data, domain, "train"), shots))
-                scores[domain] = f1_of(ner, at_most(read_split(self.data, domain, "dev"), _DEV_SENTENCES))
-                model.support.clear()
-            scores["crossner"] = mean(scores.pop(domain) for domain in CROSSNER)
-            point |= {f"{name} {shots}-shot": round(score, 1) for name, score in scores.items()}
-        with self.file.open("a") as stream:
-            print(json.dumps(point), file=stream)
+    def on_save(self, args, state, control, *, model, **kwargs) -> None:
+        save_starter(model, Path(args.output_dir, f"step-{state.global_step}"))
+        control.should_training_stop |= state.global_step == self.stop_at
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_flag(parser)
-    parser.add_argument("-o", "--output", type=Path, required=True, help="for checkpoints, the curve and `weights/`")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="for checkpoints and `weights/`")
     parser.add_argument("--sentences", type=Path, help="the prepared sentences; by default made in the output folder")
     parser.add_argument("--continue-from", type=Path, help="a starter's weights folder to train further")
-    parser.add_argument("--steps", type=int, default=1500)
-    parser.add_argument("--rate", type=float, default=3e-4)
-    parser.add_argument("--rank", type=int, default=16)
-    parser.add_argument("--size", type=int, default=768, help="of the typing space")
-    parser.add_argument("--link-share", type=float, default=0.3, help="of episodes; below 0, links are not used")
-    parser.add_argument("--every", type=int, default=250, help="steps between checkpoints and points of the curve")
+    parser.add_argument("--steps", type=int, default=1500, help="of one episode each")
+    parser.add_argument("--stop-at", type=int, help="end at this checkpoint, to compare recipes")
+    parser.add_argument("--rate", type=float, default=7e-4)
+    parser.add_argument("--no-links", action="store_true", help="train on the labelled sources alone")
+    parser.add_argument("--every", type=int, default=100, help="steps between checkpoints")
     parser.add_argument("--seed", type=int, default=0)
     return parser.parse_args()
 
@@ -93,19 +76,19 @@ def main() -> None:
     sources = prepared(args.data, args.sentences or args.output / "sentences.json.xz")
     links = sources.pop(LINKS)
     labelled = [example for examples in sources.values() for example in examples]
-    episodes = StarterEpisodes(
-        labelled,
-        links if args.link_share >= 0 else [],
-        link_share=args.link_share,
-        count=args.steps * _EPISODES_A_STEP,
-        seed=args.seed,
-    )
+    episodes = make_episodes(labelled, [] if args.no_links else links, count=args.steps, seed=args.seed)
+    texts = [example.text.lower() for episode in episodes for example in (*episode.support, *episode.query)]
+    print(f"The episodes hold {len(texts)} sentences, {len(set(texts))} of them distinct.", flush=True)
 
     torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape, and packed batches seldom repeat one
     set_seed(args.seed)
     tokenizer = AutoTokenizer.from_pretrained(STARTER_ENCODER)
-    model = MannerForFewShotNER.from_encoder(STARTER_ENCODER, projection_size=args.size, description_weight=1.0)
-    inject_adapter_in_model(LoraConfig(r=args.rank, lora_alpha=args.rank, target_modules="all-linear"), model.encoder)
+    # Few sentences are seen twice, so dropout would only cost time.
+    encoder = AutoModel.from_pretrained(STARTER_ENCODER, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0)
+    model = MannerForFewShotNER.from_encoder(encoder, projection_size=768, description_weight=1.0)
+    linear = ["query", "key", "value", "dense"]
+    low_rank = LoraConfig(r=_RANK, lora_alpha=_RANK, target_modules=linear, layers_to_transform=_TUNED_LAYERS)
+    inject_adapter_in_model(low_rank, model.encoder)
     if args.continue_from:
         update = read_update(args.continue_from)
         model.load_state_dict({name: update[name] for name in update if not name.startswith("memory.")}, strict=False)
@@ -113,24 +96,28 @@ def main() -> None:
     arguments = EpisodicTrainingArguments(
         args.output,
         max_steps=args.steps,
-        per_device_train_batch_size=_EPISODES_A_STEP,
+        per_device_train_batch_size=1,
         learning_rate=args.rate,
         head_learning_rate=3e-4,
-        warmup_steps=0.05,
+        warmup_steps=40,
+        # Level for most of the way, so that an early checkpoint does not depend on the length of the run.
+        lr_scheduler_type="warmup_stable_decay",
+        lr_scheduler_kwargs={"num_decay_steps": args.steps // 2, "decay_type": "linear"},
         max_grad_norm=1.0,
         bf16=has_fast_bfloat16(choose_device()),
         use_cpu=choose_device().type == "cpu",
         dataloader_num_workers=int(torch.cuda.is_available()),
-        logging_steps=50,
+        logging_steps=20,
         save_steps=args.every,
         save_total_limit=1,
         seed=args.seed,
     )
-    curve = DevCurve(args.data, args.output / "curve.jsonl", args.every, labelled)
-    trainer = EpisodicTrainer(model, arguments, train_dataset=episodes, processing_class=tokenizer, callbacks=[curve])
+    callbacks = [Snapshots(args.stop_at)]
+    trainer = EpisodicTrainer(model, arguments, train_dataset=episodes, processing_class=tokenizer, callbacks=callbacks)
     trainer.train(resume_from_checkpoint=get_last_checkpoint(args.output))
-    fill_memory(model, tokenizer, labelled)
-    save_starter(model, args.output / "weights")
+    if trainer.state.global_step == args.steps:
+        fill_memory(model, tokenizer, labelled)
+        save_starter(model, args.output / "weights")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from hf_fewner.modeling.example import Example
 from hf_fewner.modeling.markup import parse_markup
-from starter.episodes import StarterEpisodes
+from starter.episodes import make_episodes
 from starter.links import _kinds
 from starter.sources import with_names_unknown
 from tests.tiny import EXAMPLES
@@ -20,12 +20,12 @@ def test_link_targets_are_typed_by_their_qualifier_or_opening_sentence():
     assert _kinds([paragraph]) == dict.fromkeys([*albums, "Rocks"], "album")
 
 
-def test_an_episode_depends_on_its_index_alone_and_links_are_never_its_types():
+def test_episodes_depend_on_the_seed_alone_and_links_are_never_their_types():
     labelled = [replace(example, annotated_types=("city", "person")) for example in EXAMPLES]
     links = [parse_markup(f"[Gems {number}](album) is [hard rock](link).") for number in range(4)]
-    first, second = (StarterEpisodes(labelled, links, link_share=0.5, count=20, seed=0) for _ in range(2))
-    episodes = [first[index] for index in range(20)]
-    assert episodes[::-1] == [second[index] for index in reversed(range(20))]
+    episodes = make_episodes(labelled, links, count=20, seed=0)
+    assert episodes == make_episodes(labelled, links, count=20, seed=0)
+    assert episodes != make_episodes(labelled, links, count=20, seed=1)
     assert {len(episode.types) for episode in episodes} == {1, 2}
     for episode in episodes:
         supported = {entity.label for example in episode.support for entity in example.entities}

@@ -83,6 +83,7 @@ def episode_loss(
     described = described._replace(weights=described.weights * config.description_weight)
     views = [
         support,
+        units.select(roles == QUERY),  # the other way round, so that the support's mentions are predicted too
         described,
         Evidence.join([support, described]),
         Evidence.join([support.select(support.classes % 2 == 0), described]),
