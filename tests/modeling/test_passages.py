@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hf_fewner.modeling.example import Entity, Example
+from hf_fewner.modeling.example import Entity, Example, Undecided
 from hf_fewner.modeling.markup import parse_markup
 from hf_fewner.modeling.passages import IGNORED, describe_losses, hash_example, make_passages
 from hf_fewner.modeling.windows import Windower
@@ -26,6 +26,8 @@ def tags(example):
         ({}, "BIEOBEOSO"),
         ({"partial": True}, "BIE?BE?S?"),
         ({"unknown": ((13, 18),)}, "BIE?BEOSO"),
+        ({"undecided": (Undecided(13, 15),)}, "BIESBEOSO"),
+        ({"undecided": (Undecided(13, 19),)}, "BIE?BEOSO"),
         ({"annotated_types": ("person",)}, "BIE?BE?S?"),
         ({"annotated_types": ("person", "city", "film")}, "BIEOBEOSO"),
     ],
@@ -76,5 +78,6 @@ def test_the_hash_is_fixed_as_saved_models_hold_it():
 
 def test_the_hash_covers_the_labels_but_not_the_origin():
     changes = [{}, {"entities": ()}, {"partial": True}, {"unknown": ((0, 1),)}, {"text": EXAMPLE.text + "\ud800"}]
+    changes += [{"undecided": (Undecided(0, 1, labels),)} for labels in ((), ("city",))]
     assert len({hash_example(replace(EXAMPLE, **change)) for change in changes}) == len(changes)
     assert hash_example(replace(EXAMPLE, origin="a.txt:1")) == hash_example(EXAMPLE)

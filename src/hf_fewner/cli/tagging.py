@@ -36,7 +36,9 @@ def tag_examples(tagger: Tagger, examples: Iterable[Example]) -> Iterator[Predic
     for chunk in _chunks(examples):
         for example, found in zip(chunk, tagger([example.text for example in chunk]), strict=True):
             scores = {Entity(item["start"], item["end"], item["entity_group"]): item["score"] for item in found}
-            tagged = replace(example, entities=tuple(scores), unknown=(), partial=False, annotated_types=None)
+            tagged = replace(
+                example, entities=tuple(scores), unknown=(), undecided=(), partial=False, annotated_types=None
+            )
             yield Prediction(tagged, scores)
 
 

@@ -152,7 +152,7 @@ class _UnlabelledSearch:
             return
         text, looked_for = example.text, example.annotated_types
         excused = bytearray(len(text))
-        for start, end in (*(entity[:2] for entity in example.entities), *example.unknown):
+        for start, end in (*(entity[:2] for entity in example.entities), *example.unsettled):
             excused[start:end] = b"\1" * (end - start)
         ends = {end for _, end in words}
         resume = 0

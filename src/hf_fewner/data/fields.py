@@ -49,7 +49,7 @@ def field_names(record: Record) -> str:
 
 def others(record: Record, *used: str) -> dict[str, Any]:
     """The fields that a reader did not use, less those that would change the meaning of a native record."""
-    reserved = {*used, "text", "entities", "word_offsets", "unknown", "partial", "annotated_types"}
+    reserved = {*used, "text", "entities", "word_offsets", "unknown", "undecided", "partial", "annotated_types"}
     return {key: value for key, value in record.items() if key not in reserved}
 
 

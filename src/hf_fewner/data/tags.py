@@ -137,7 +137,7 @@ def tags_from_example(example: Example) -> tuple[list[str], list[str]]:
     words = word_spans(example)
     starts, ends = [start for start, _ in words], [end for _, end in words]
     tags = [UNKNOWN if example.partial else "O"] * len(words)
-    for start, end in example.unknown:
+    for start, end in example.unsettled:
         for index in range(bisect_right(ends, start), bisect_left(starts, end)):
             tags[index] = UNKNOWN
     for start, end, label in without_overlaps(example.entities):

@@ -124,7 +124,7 @@ def _record_text(record: Any, field: str) -> Example:
     if field != "text" and record.get("text", value) != value:
         raise InputError("the output's 'text' would replace the record's own. Rename that field, or tag it instead.")
     # These describe the labels that are replaced. Without labels they are the user's own fields.
-    stale = ("entities", "unknown", "partial", "annotated_types") if "entities" in record else ()
+    stale = ("entities", "unknown", "undecided", "partial", "annotated_types") if "entities" in record else ()
     extra = {key: item for key, item in record.items() if key not in ("text", "word_offsets", *stale)}
     is_empty = value is None or (isinstance(value, float) and math.isnan(value))  # NaN is pandas' empty cell
     native: dict[str, Any] = {

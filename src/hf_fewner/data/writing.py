@@ -103,7 +103,7 @@ def _holds(example: Example, scores: Mapping[Entity, float] | None, cause: str) 
     held = {
         _SCORES: scores,
         _FIELDS: example.extra,
-        _UNKNOWN: example.unknown or example.partial,
+        _UNKNOWN: example.unsettled or example.partial,
         _TYPES: example.annotated_types is not None,
     }
     return bool(held[cause])

@@ -63,10 +63,10 @@ def judgeable(example: Example, predicted: Iterable[Entity]) -> set[Entity]:
     if example.annotated_types is not None:
         looked_for = {*example.annotated_types, *(entity.label for entity in example.entities)}
         entities = {entity for entity in entities if entity.label in looked_for}
-    if not (example.partial or example.unknown):
+    if not (example.partial or example.unsettled):
         return entities
     known = [not example.partial and not character.isspace() for character in example.text]
-    for start, end in example.unknown:
+    for start, end in example.unsettled:
         known[start:end] = [False] * (end - start)
     for start, end, _ in example.entities:
         known[start:end] = [True] * (end - start)

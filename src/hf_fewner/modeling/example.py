@@ -9,7 +9,7 @@ from .errors import InputError
 
 Span = tuple[int, int]
 
-_RECORD_FIELDS = ("text", "entities", "word_offsets", "unknown", "partial", "annotated_types")
+_RECORD_FIELDS = ("text", "entities", "word_offsets", "unknown", "undecided", "partial", "annotated_types")
 
 
 class Entity(NamedTuple):
@@ -18,6 +18,14 @@ class Entity(NamedTuple):
     start: int
     end: int
     label: str
+
+
+class Undecided(NamedTuple):
+    """A stretch that is one entity, of one of the types in `labels`. Without labels it may be of any type."""
+
+    start: int
+    end: int
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +37,7 @@ class Example:
         unknown: Stretches that nobody labelled.
         partial: Whether all text outside the entities is unknown.
         annotated_types: The only types that were looked for, or None for all.
+        undecided: Entities whose type is not settled. Where one overlaps an entity, the entity counts.
         extra: The record's other fields, which writers keep where they can.
         origin: Where the example was read, as `file:line`, for messages.
     """
@@ -39,6 +48,7 @@ class Example:
     unknown: tuple[Span, ...] = ()
     partial: bool = False
     annotated_types: tuple[str, ...] | None = None
+    undecided: tuple[Undecided, ...] = field(default=(), kw_only=True)
     extra: Mapping[str, Any] = field(default_factory=dict, compare=False)
     origin: str = field(default="", compare=False)
 
@@ -49,6 +59,8 @@ class Example:
                 raise InputError(f"the entity at {start}-{end} has the type {label!r}. Give it a name, as text.")
         for start, end in self.unknown:
             self._check_span(start, end, "an unknown stretch")
+        for start, end, _ in self.undecided:
+            self._check_span(start, end, "an undecided entity")
         previous_end = 0
         for start, end in self.word_offsets or ():
             if not previous_end <= start < end <= len(self.text):
@@ -58,6 +70,14 @@ class Example:
                 )
             previous_end = end
         object.__setattr__(self, "entities", tuple(sorted(set(self.entities))))
+        if self.undecided:
+            undecided = {Undecided(start, end, tuple(sorted(set(labels)))) for start, end, labels in self.undecided}
+            object.__setattr__(self, "undecided", tuple(sorted(undecided)))
+
+    @property
+    def unsettled(self) -> tuple[Span, ...]:
+        """The unknown and the undecided stretches, for whatever cannot tell them apart."""
+        return (*self.unknown, *((start, end) for start, end, _ in self.undecided))
 
     def _check_span(self, start: int, end: int, what: str) -> None:
         if end <= start:
@@ -77,9 +97,7 @@ class Example:
         if not isinstance(record.get("entities"), list | tuple):
             raise InputError('the record has no "entities" list. Use "entities": [] for a text without any.')
         annotated_types = record.get("annotated_types")
-        if annotated_types is not None and not (
-            isinstance(annotated_types, list | tuple) and all(isinstance(name, str) for name in annotated_types)
-        ):
+        if annotated_types is not None and not _is_names(annotated_types):
             raise InputError('"annotated_types" must be a list of type names.')
         if record.get("partial") not in (None, True, False):
             raise InputError('"partial" must be true or false.')
@@ -90,6 +108,7 @@ class Example:
             unknown=() if record.get("unknown") is None else _spans(record, "unknown"),
             partial=bool(record.get("partial")),
             annotated_types=None if annotated_types is None else tuple(annotated_types),
+            undecided=() if record.get("undecided") is None else _undecided(record["undecided"]),
             extra={key: value for key, value in record.items() if key not in _RECORD_FIELDS},
             origin=origin,
         )
@@ -101,6 +120,8 @@ class Example:
             record["word_offsets"] = [list(span) for span in self.word_offsets]
         if self.unknown:
             record["unknown"] = [list(span) for span in self.unknown]
+        if self.undecided:
+            record["undecided"] = [{**span._asdict(), "labels": list(span.labels)} for span in self.undecided]
         if self.partial:
             record["partial"] = True
         if self.annotated_types is not None:
@@ -133,18 +154,43 @@ def without_overlaps(entities: tuple[Entity, ...]) -> tuple[Entity, ...]:
 
 def keep_types(examples: Iterable[Example], types: Collection[str]) -> list[Example]:
     """The examples without their entities of any other type."""
-    return [
-        replace(example, entities=tuple(entity for entity in example.entities if entity.label in types))
-        for example in examples
-    ]
+    return [_with_only(example, types) for example in examples]
+
+
+def _with_only(example: Example, types: Collection[str]) -> Example:
+    undecided, unknown = [], list(example.unknown)
+    for span in example.undecided:
+        kept = [label in types for label in span.labels]
+        if kept and all(kept):
+            undecided.append(span)
+        elif not kept or any(kept):  # it may be of a type that goes, and so no entity any more
+            unknown.append((span.start, span.end))
+    entities = tuple(entity for entity in example.entities if entity.label in types)
+    return replace(example, entities=entities, unknown=tuple(unknown), undecided=tuple(undecided))
+
+
+def _is_names(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(name, str) for name in value)
 
 
 def _is_offset(value: Any) -> bool:
     return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
 
 
+def _has_offsets(item: Any) -> bool:
+    return isinstance(item, Mapping) and _is_offset(item.get("start")) and _is_offset(item.get("end"))
+
+
+def _undecided(items: Any) -> tuple[Undecided, ...]:
+    if not isinstance(items, list | tuple) or not all(
+        _has_offsets(item) and _is_names(item.get("labels")) for item in items
+    ):
+        raise InputError('"undecided" must be a list such as [{"start": 0, "end": 3, "labels": ["city", "person"]}].')
+    return tuple(Undecided(int(item["start"]), int(item["end"]), tuple(item["labels"])) for item in items)
+
+
 def _entity(item: Any) -> Entity:
-    if not (isinstance(item, Mapping) and _is_offset(item.get("start")) and _is_offset(item.get("end"))):
+    if not _has_offsets(item):
         raise InputError(f'{item!r} is not an entity. Write it as {{"start": 0, "end": 3, "label": "person"}}.')
     return Entity(int(item["start"]), int(item["end"]), item.get("label", item.get("entity_group")))
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .decoding import BEGIN, END, INSIDE, OUTSIDE, SINGLE
-from .example import Entity, Example, without_overlaps
+from .example import Entity, Example, Undecided, without_overlaps
 from .windows import Window, WindowedText, Windower
 
 IGNORED = -100
@@ -70,7 +70,8 @@ def describe_losses(windower: Windower, examples: Sequence[Example]) -> list[str
 
 def hash_example(example: Example) -> int:
     """A signed 64-bit digest of an example's text and labels."""
-    content = json.dumps([example.text, example.entities, example.unknown, example.partial, example.annotated_types])
+    fields = [example.text, example.entities, example.unknown, example.partial, example.annotated_types]
+    content = json.dumps([*fields, *example.undecided])
     return int.from_bytes(hashlib.sha256(content.encode()).digest()[:8], "big", signed=True)
 
 
@@ -83,13 +84,22 @@ def _word_entities(example: Example, words: np.ndarray) -> tuple[Entity, ...]:
     return without_overlaps(tuple(entity for entity in entities if entity.start < entity.end))
 
 
+def _word_undecided(example: Example, words: np.ndarray, entities: Sequence[Entity]) -> list[Undecided]:
+    """The undecided entities, in words, that overlap neither an entity nor one another."""
+    spans = [Undecided(*_touched_words(words, start, end), labels) for start, end, labels in example.undecided]
+    claims = np.zeros(len(words), dtype=np.int64)
+    for start, end, _ in (*entities, *spans):
+        claims[start:end] += 1
+    return [span for span in spans if span.start < span.end and claims[span.start : span.end].max() == 1]
+
+
 def _parts(example: Example, text: WindowedText, types: Collection[str]) -> Iterator[Passage]:
     entities = _word_entities(example, text.words)
     complete = example.annotated_types is None or set(types) <= set(example.annotated_types)
     positions = np.full(len(text.words), OUTSIDE if complete and not example.partial else IGNORED)
-    for start, end in example.unknown:
+    for start, end in example.unsettled:
         positions[slice(*_touched_words(text.words, start, end))] = IGNORED
-    for start, end, _ in entities:
+    for start, end, _ in (*entities, *_word_undecided(example, text.words, entities)):
         positions[start:end] = [SINGLE] if end - start == 1 else [BEGIN, *[INSIDE] * (end - start - 2), END]
 
     example_hash = hash_example(example)
