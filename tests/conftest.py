@@ -25,6 +25,15 @@ def offline(monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
 
 
+@pytest.fixture
+def hub(tmp_path):
+    """An empty stand-in for the Hub. Its `run` and `fewner` start clients in `tmp_path`."""
+    from tests.stand_in_hub import serving
+
+    with serving(tmp_path) as server:
+        yield server
+
+
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
     """Gives the folder of a tiny random encoder of an architecture. Do not write to it."""
