@@ -11,18 +11,18 @@ from pathlib import Path
 import regex
 
 from benchmarks.domains import ENGLISH, read_split
+from hf_fewner.augment.overlap import TextSet
 from hf_fewner.data import read_examples
 from hf_fewner.modeling.example import Entity, Example
 from starter.taxonomy import FEW_NERD, FEW_NERD_COARSE, MULTICONER, WIKIGOLD, WNUT, SourceType
 
 _COARSE_SHARE = 0.12
-_GRAM = 4
 _CAPITALISED_RUN = regex.compile(
     r"(?<!\w)\w*\p{Lu}\S*(?: (?:(?:of|the|and|for|de|in|on|&|'s|-) )*(?:\w*\p{Lu}|\d)\S*)*(?<![.,;:)])"
 )
 
 
-class BenchmarkText:
+class BenchmarkText(TextSet):
     """Tells whether a sentence overlaps the dev or test text of a benchmark on which the starter is reported."""
 
     def __init__(self, data: Path) -> None:
@@ -31,18 +31,7 @@ class BenchmarkText:
             one.text for split in ("dev", "test") for one in read_examples(data / f"crossner/conll2003/{split}.txt")
         ]
         texts += _episode_texts(data / "cross_dataset/ACL2020data.zip")
-        self._sizes: list[int] = []
-        self._holders: dict[tuple[str, ...], list[int]] = {}
-        for grams in map(_grams, set(texts)):
-            for gram in grams:
-                self._holders.setdefault(gram, []).append(len(self._sizes))
-            self._sizes.append(len(grams))
-
-    def overlaps(self, text: str) -> bool:
-        """Whether half of the word 4-grams of the text, or of one benchmark sentence, are in the other."""
-        grams = _grams(text)
-        shared = Counter(holder for gram in grams for holder in self._holders.get(gram, ()))
-        return any(2 * count >= min(len(grams), self._sizes[holder]) for holder, count in shared.items())
+        super().__init__(texts)
 
 
 def read_sources(data: Path) -> dict[str, list[Example]]:
@@ -84,11 +73,6 @@ def with_names_unknown(example: Example, common: set[str]) -> Example:
 def _renamed(example: Example, types: dict[str, SourceType]) -> Example:
     entities = tuple(Entity(start, end, types[label.replace("_", "-")].name) for start, end, label in example.entities)
     return Example(example.text, entities, annotated_types=tuple(sorted({kind.name for kind in types.values()})))
-
-
-def _grams(text: str) -> set[tuple[str, ...]]:
-    words = regex.findall(r"\w+", text.lower())
-    return {tuple(words[start : start + _GRAM]) for start in range(max(1, len(words) - _GRAM + 1))}
 
 
 def _episode_texts(archive: Path) -> Iterator[str]:
