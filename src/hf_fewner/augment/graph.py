@@ -1,0 +1,58 @@
+"""GPDA's graph: each labelled sentence with the corpus sentences that resemble it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from ..modeling.example import Example
+from .overlap import TextSet, bare_words
+from .sentence import Retriever, Sentence
+
+# Few labelled sentences get more neighbours each, so that there is about as much text to choose from.
+_RETRIEVED_IN_ALL = 4000
+_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 10, 300
+
+
+class Neighbour(NamedTuple):
+    """A corpus sentence, and the labelled one that ranked it highest."""
+
+    sentence: Sentence
+    gold: Example
+
+
+class Dropped(NamedTuple):
+    """How many retrieved sentences were left out, by cause."""
+
+    duplicates: int = 0
+    gold: int = 0
+    excluded: int = 0
+
+
+def default_neighbours(gold_count: int) -> int:
+    return min(max(_RETRIEVED_IN_ALL // max(gold_count, 1), _FEWEST_NEIGHBOURS), _MOST_NEIGHBOURS)
+
+
+def find_neighbours(
+    gold: Sequence[Example], retriever: Retriever, count: int, exclude: Iterable[str] = ()
+) -> tuple[list[Neighbour], Dropped]:
+    """The distinct new sentences among `count` for each gold one: every first hit, then every second, and so on."""
+    gold_texts, excluded = TextSet(example.text for example in gold), TextSet(exclude)
+    neighbours: list[Neighbour] = []
+    seen: set[tuple[str, ...]] = set()
+    dropped: Counter[str] = Counter()
+    for same_rank in zip_longest(*retriever.search([example.text for example in gold], count)):
+        for example, sentence in zip(gold, same_rank, strict=True):
+            if sentence is None:
+                continue
+            words = bare_words(sentence.text)
+            if words in seen:
+                dropped["duplicates"] += 1
+            elif gold_texts.holds(sentence.text):
+                dropped["gold"] += 1
+            elif excluded.overlaps(sentence.text):
+                dropped["excluded"] += 1
+            else:
+                neighbours.append(Neighbour(sentence, example))
+            seen.add(words)
+    return neighbours, Dropped(**dropped)

@@ -1,0 +1,77 @@
+"""Label propagation: corpus sentences get the labels of the gold entities that they mention."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ..modeling.errors import InputError, InputWarning
+from ..modeling.example import Entity, Example
+from .graph import Dropped, default_neighbours, find_neighbours
+from .links import Pages
+from .names import Names
+from .provenance import provenance
+from .sentence import Retriever
+
+
+@dataclass(frozen=True)
+class Propagation:
+    """Every retrieved sentence that was kept, as a partial example. Many have no label, and serve for exploring."""
+
+    examples: list[Example]
+    dropped: Dropped
+
+    @property
+    def labelled(self) -> list[Example]:
+        """The paper's D′: the sentences that a label reached."""
+        return [example for example in self.examples if example.entities or example.undecided]
+
+    def summary(self) -> str:
+        duplicates, gold, excluded = self.dropped
+        return (
+            f"Retrieved {len(self.examples) + sum(self.dropped):,} sentences. Dropped: {duplicates:,} duplicates, "
+            f"{gold:,} copies of gold sentences, {excluded:,} that overlap excluded text. "
+            f"Labels reached {len(self.labelled):,} of the other {len(self.examples):,}."
+        )
+
+
+def propagate(
+    gold: Sequence[Example],
+    retriever: Retriever,
+    *,
+    neighbours: int | None = None,
+    exclude: Iterable[str] = (),
+    links_only: bool = False,
+) -> Propagation:
+    """Retrieve the gold sentences' neighbours, and label their links, or the whole words of those that have none.
+
+    Args:
+        neighbours: Sentences to retrieve for each gold one. By default, the fewer those are, the more.
+        exclude: Texts that must not be learned from, such as the dev and test sets.
+        links_only: Never match unlinked words, as the paper has it for Wikipedia.
+    """
+    if neighbours is not None and neighbours < 1:
+        raise InputError(f"neighbours is {neighbours}, but must be at least 1.")
+    if not any(example.entities for example in gold):
+        raise InputError("there are no entities to propagate. Label some, as in `[Ada](person) left.`")
+    found, dropped = find_neighbours(gold, retriever, neighbours or default_neighbours(len(gold)), exclude)
+    names = Names(gold, (sentence.text for sentence, _ in found))
+    pages = Pages(names, found)
+    examples = []
+    for neighbour in found:
+        sentence = neighbour.sentence
+        matches = pages.find(sentence) if sentence.anchors or links_only else names.find(sentence.text)
+        examples.append(
+            Example(
+                sentence.text,
+                tuple(Entity(start, end, labels[0]) for start, end, labels in matches if len(labels) == 1),
+                partial=True,
+                undecided=tuple(match for match in matches if len(match.labels) > 1),
+                extra=provenance(neighbour, matches),
+                origin=sentence.source,
+            )
+        )
+    result = Propagation(examples, dropped)
+    if not result.labelled:
+        message = f"no label reached the corpus: none of its {len(examples):,} new sentences near the examples mentions"
+        warnings.warn(f"{message} a labelled entity. Use text of the same kind and language.", InputWarning, 2)
+    return result

@@ -1,0 +1,31 @@
+"""The fields that say where an augmented record, and each of its labels, came from."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ..modeling.example import Example
+from .graph import Neighbour
+from .sentence import Anchor
+
+FORMAT_VERSION = 1
+# Each lists the `[start, end]` of the entities that were labelled in that way.
+LABEL_FIELDS = ("propagated", "model_labelled")
+
+
+def provenance(neighbour: Neighbour, propagated: Iterable[Sequence]) -> dict[str, Any]:
+    return {
+        "augment_version": FORMAT_VERSION,
+        "source": neighbour.sentence.source,
+        "gold_text": neighbour.gold.text,
+        "links": [anchor._asdict() for anchor in neighbour.sentence.anchors],
+        "propagated": offsets(propagated),
+        "model_labelled": [],
+    }
+
+
+def offsets(spans: Iterable[Sequence]) -> list[list[int]]:
+    return sorted([span[0], span[1]] for span in spans)
+
+
+def links_of(example: Example) -> list[Anchor]:
+    return [Anchor(**link) for link in example.extra.get("links", ())]
