@@ -53,6 +53,7 @@ def find_neighbours(
             elif excluded.overlaps(sentence.text):
                 dropped["excluded"] += 1
             else:
-                neighbours.append(Neighbour(sentence, example))
+                anchors = tuple(link for link in sentence.anchors if sentence.text[link.start : link.end].strip())
+                neighbours.append(Neighbour(sentence._replace(anchors=anchors), example))
             seen.add(words)
     return neighbours, Dropped(**dropped)

@@ -13,7 +13,11 @@ from datasets.exceptions import DatasetGenerationError
 from ..modeling.errors import InputError, InputWarning
 
 # Each script's name, and that of its builder.
-BENCHMARKS = {"cross_dataset": "CrossDataset", "chinese_cross_dataset": "ChineseCrossDataset"}
+BENCHMARKS = {
+    "cross_dataset": "CrossDataset",
+    "chinese_cross_dataset": "ChineseCrossDataset",
+    "crossner_gpda": "CrossnerGpda",
+}
 
 
 def load_benchmark(
@@ -25,12 +29,13 @@ def load_benchmark(
 ) -> DatasetDict:
     """A benchmark's `train`, `validation` and `test` splits, one episode a row.
 
-    A row is `{"support": [records], "query": [records], "types": [names]}`. A split whose file is missing is left
-    out, with an `InputWarning` that names the file.
+    A row is `{"support": [records], "query": [records], "types": [names]}`. In `crossner_gpda` it is one record, and
+    there are `propagated` and `explored` splits too. A split whose file is missing is left out, with an `InputWarning`
+    that names the file.
 
     Args:
-        name: `cross_dataset` or `chinese_cross_dataset`.
-        config: The test domain and the shots, such as `conll-1shot` or `weibo-5shot`.
+        name: `cross_dataset`, `chinese_cross_dataset` or `crossner_gpda`.
+        config: The test domain and the shots, such as `conll-1shot` or `weibo-5shot`; or a CrossNER domain.
         data_dir: A folder with the makers' archives or unpacked files in or below it. A corpus that is not there is
             downloaded, unless that takes a sign-in.
         cache_dir: Where downloads and built rows are kept; by default, the cache of `datasets`.
