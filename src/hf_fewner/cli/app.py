@@ -14,6 +14,7 @@ from .check import check
 from .convert import convert
 from .evaluate import evaluate
 from .fit import fit
+from .index import index
 from .messages import plain_failures, plain_messages
 from .predict import predict
 from .pretrain import pretrain
@@ -44,6 +45,7 @@ app.command()(convert)
 app.command()(check)
 app.command()(sample)
 app.command()(pretrain)
+app.command()(index)
 
 
 def main() -> None:

@@ -1,0 +1,107 @@
+"""A file's bytes to documents: unpacked, recognised by their start, and handed to that format's reader."""
+
+import bz2
+import gzip
+import lzma
+import re
+import tarfile
+import warnings
+import zlib
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+from ...data.context import Reading
+from ...data.detection import read_text
+from ...data.json_values import json_values
+from ...data.streams import TextStream
+from ...data.text_layouts import recognise_layout
+from ...modeling.errors import InputError, InputWarning
+from . import mediawiki, plain, records, tables, wikiextractor
+from .document import Document, NotACorpus
+
+FORMATS = ("text", "jsonl", "csv", "parquet")
+
+_PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d(1AY|\x17rE)": bz2.open, rb"\xfd7zXZ": lzma.open}
+_PACKED_SUFFIX = re.compile(r"\.(gz|bz2|xz)$")
+_OTHER_KINDS = {
+    (b"PK\3\4", b"7z\xbc\xaf", b"\x28\xb5\x2f\xfd"): "a zip, 7z or zstd archive, or an office document",
+    (b"%PDF-",): "a PDF",
+    (b"{\\rtf", b"\xd0\xcf\x11\xe0"): "an office document",
+    (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"): "a picture",
+}
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html)\b", re.IGNORECASE)
+_CONVERT = "Unpack it, or save its text as plain text, CSV or JSONL."
+
+
+def read_file(binary: Any, name: str, how: Reading) -> Iterator[Document]:
+    """The documents in buffered bytes, which may be compressed, and may be a tar archive of several files."""
+    try:
+        unpack = next((opener for magic, opener in _PACKINGS.items() if re.match(magic, binary.peek(8))), None)
+        binary = unpack(binary) if unpack else binary
+        if binary.peek(512)[257:263] not in (b"ustar\0", b"ustar "):
+            yield from _read_unpacked(binary, name, how)
+            return
+        with tarfile.open(fileobj=binary, mode="r|") as archive:
+            for member in archive:
+                if member.isfile() and not PurePath(member.name).name.startswith("."):
+                    documents = _read_unpacked(archive.extractfile(member), f"{name}/{member.name}", how)
+                    yield from unless_another_kind(documents)
+        while binary.read(1 << 20):  # tarfile stops quietly at a cut between two members, and gzip does not
+            pass
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError) as error:
+        raise InputError(f"{name}: the file is damaged or cut off ({error}). Copy it again.") from None
+
+
+def unless_another_kind(documents: Iterator[Document]) -> Iterator[Document]:
+    """The documents of a file that nobody named, or a warning if it is no corpus at all."""
+    try:
+        first = next(documents, None)
+    except NotACorpus as error:
+        warnings.warn(f"left out of the corpus: {error}", InputWarning, stacklevel=2)
+        return
+    if first is not None:
+        yield first
+        yield from documents
+
+
+def _read_unpacked(binary: Any, name: str, how: Reading) -> Iterator[Document]:
+    start = binary.peek(512)[:512]
+    if start.startswith(b"PAR1\x15") or how.format == "parquet":
+        yield from tables.read_parquet(binary, name, how.text_column)
+        return
+    for magics, kind in _OTHER_KINDS.items():
+        if start.startswith(magics):
+            raise NotACorpus(f"{name}: this is {kind}. {_CONVERT}")
+    if b"\0" in start and how.encoding == "utf-8" and not name.lower().endswith((".txt", ".csv", ".tsv", ".jsonl")):
+        raise NotACorpus(f"{name}: this is not UTF-8 text. If it is UTF-16, pass --encoding utf-16.")
+    yield from _read_text(TextStream(binary, name, how.encoding), how)
+
+
+def _read_text(stream: TextStream, how: Reading) -> Iterator[Document]:
+    head = "".join(stream.head)
+    if not head.strip() or how.format == "text":
+        return plain.read_lines(stream)
+    if mediawiki.START.match(head):
+        return mediawiki.read(stream)
+    if wikiextractor.START.match(head):
+        return wikiextractor.read(stream)
+    if _MARKUP.match(head):
+        raise NotACorpus(f"{stream.name}: this is HTML or XML, but no MediaWiki dump. Save its text as plain text.")
+    is_table = _PACKED_SUFFIX.sub("", stream.name.lower()).endswith((".csv", ".tsv"))
+    layout = how.format or ("table" if is_table else recognise_layout(stream, how.text_column))
+    if layout == "jsonl":
+        return records.read(json_values(stream), stream.name, how.text_column)
+    if layout in ("csv", "table"):
+        return tables.read_csv(stream, how.text_column)
+    return _read_labelled(stream, how) if layout == "labelled" else plain.read(stream)
+
+
+def _read_labelled(stream: TextStream, how: Reading) -> Iterator[Document]:
+    try:
+        for number, example in enumerate(read_text(stream, Reading(stream.name, text_column=how.text_column))):
+            if not number:
+                warnings.warn(f"{stream.name} is a labelled file. Only its texts join the corpus.", InputWarning, 2)
+            yield Document(example.text, example.origin or stream.name)
+    except InputError as error:
+        raise NotACorpus(f"{error} If the file is a text a line, pass --from text.") from None

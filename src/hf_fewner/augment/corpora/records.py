@@ -1,0 +1,88 @@
+"""Records with a text and perhaps its links: JSON, and the rows of tables and datasets."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from ...data.rows import plain_name
+from ...modeling.errors import InputError
+from ..sentence import Anchor
+from . import enterprise, wikiextractor
+from .document import Document, NotACorpus
+
+_TEXT_NAMES = ("text", "sentence", "content", "body")
+
+
+def find_text_column(names: Iterable[Any], text_column: str | None) -> Any:
+    """The column that was asked for, or else the one with the best of the usual names, or None."""
+    by_name = {plain_name(str(name)): name for name in names}
+    wanted = [plain_name(text_column)] if text_column else _TEXT_NAMES
+    return next((by_name[name] for name in wanted if name in by_name), None)
+
+
+def no_text_column(place: str, names: Iterable[Any], text_column: str | None) -> NotACorpus:
+    wanted = text_column or "text"
+    return NotACorpus(f"{place}: there is no column {wanted!r}, only {list(names)[:20]}. Name one with --text-column.")
+
+
+def read(records: Iterable[tuple[int, Any]], name: str, text_column: str | None) -> Iterator[Document]:
+    """The documents of numbered records or strings. The first record settles which field holds the text."""
+    column = None
+    for number, record in records:
+        place = f"{name}:{number}"
+        if isinstance(record, str) or _is_empty(record):
+            yield Document(_as_text(record), place)
+            continue
+        if not isinstance(record, Mapping):
+            raise NotACorpus(f'{place}: the record is neither a text nor an object. Write it as {{"text": "..."}}.')
+        is_article = enterprise.is_record(record) and text_column not in record
+        if not is_article and column is None:
+            column = text_column if text_column in record else find_text_column(record, text_column)
+        if not is_article and column not in record:
+            raise no_text_column(place, record, column or text_column)
+        try:
+            yield enterprise.from_record(record) if is_article else _document(record, column, place)
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+
+
+def _document(record: Mapping[str, Any], column: str, place: str) -> Document:
+    if column == "text" and wikiextractor.is_record(record):
+        return wikiextractor.from_record(record)
+    if isinstance(record[column], list | Mapping | bytes):
+        raise InputError(f"the field {column!r} does not hold text. Name another with --text-column.")
+    text = _as_text(record[column])
+    # Links are offsets into `text`, so they say nothing about another field.
+    anchors = _anchors(record.get("anchors"), len(text)) if column == "text" or "text" not in record else ()
+    return Document(text, _as_text(record.get("title")) or place, anchors)
+
+
+def _is_empty(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))  # NaN is pandas' empty cell
+
+
+def _as_text(value: Any) -> str:
+    return "" if _is_empty(value) else str(value)
+
+
+def _anchors(items: Any, length: int) -> tuple[Anchor, ...]:
+    if isinstance(items, str):  # a table's cell
+        with suppress(ValueError):
+            items = json.loads(items or "[]")
+    if _is_empty(items):
+        return ()
+    return tuple(_anchor(item, length) for item in (items if isinstance(items, list | tuple) else [items]))
+
+
+def _anchor(item: Any, length: int) -> Anchor:
+    match item:
+        case [int(start), int(end), str(target)] | {"start": int(start), "end": int(end), "target": str(target)}:
+            if 0 <= start <= end <= length:
+                return Anchor(start, end, target)
+            raise InputError(
+                f"the anchor {start} to {end} is not within the text's {length} characters. "
+                "Count code points from 0, with the end exclusive."
+            )
+    raise InputError(f'{item!r:.80} is not an anchor. Write "anchors": [[start, end, "target"], ...].')

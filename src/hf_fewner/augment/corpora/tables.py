@@ -1,0 +1,81 @@
+"""A column of a CSV file, a Parquet file or a dataset."""
+
+import csv
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+from ...data.formats.sheet import _ONE_COLUMN, _dialect, _rows
+from ...data.rows import MAX_TITLE_ROWS, SAMPLE_ROWS, Row
+from ...data.streams import MAX_RECORD_CHARACTERS, TextStream
+from ...modeling.errors import InputError
+from . import records
+from .document import Document, NotACorpus
+
+_SAVED_FILES = ("state.json", "dataset_info.json")
+
+
+def read_csv(stream: TextStream, text_column: str | None) -> Iterator[Document]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
+    dialect, header = _header(stream, text_column)
+    rows = _rows((line for _, line in stream.lines()), dialect, name=stream.name)
+    return records.read(_body(rows, header, stream.name), stream.name, text_column)
+
+
+def _header(stream: TextStream, text_column: str | None) -> tuple[dict[str, Any], Row]:
+    """The dialect, and the first row that names the text's column. There may be a title above it."""
+    lines = stream.head[:SAMPLE_ROWS]
+    found, firsts = [], []
+    for separator in (_ONE_COLUMN, *",;\t|"):
+        dialect = _dialect(lines, separator)
+        rows = [row for row in _rows(lines[:MAX_TITLE_ROWS], dialect) if any(row.cells)]
+        firsts += [row.cells for row in rows[:1]]
+        # Under a wrong separator, a row of data may be a single cell that happens to read `text`.
+        headers = (row for row in rows if len(row.cells) > 1 or separator == _ONE_COLUMN)
+        found += [(dialect, row) for row in headers if records.find_text_column(row.cells, text_column)][:1]
+    if not found:
+        error = records.no_text_column(f"{stream.name}:1", max(firsts, key=len, default=[]), text_column)
+        raise NotACorpus(f"{error} If the file is a text a line, pass --from text.")
+    return min(found, key=lambda item: (item[1].number, -len(item[1].cells)))
+
+
+def _body(rows: Iterator[Row], header: Row, name: str) -> Iterator[tuple[int, dict[str, str]]]:
+    for row in rows:
+        if any(map(str.strip, row.cells[len(header.cells) :])) and row.number > header.number:
+            raise InputError(
+                f"{name}:{row.number}: the row has more cells than the header. "
+                "Put a cell that holds the separator in double quotes."
+            )
+        if row.number > header.number and row.cells != header.cells:
+            yield row.number, {key.strip(): row.cell(index) for index, key in enumerate(header.cells)}
+
+
+def read_parquet(binary: IO[bytes], name: str, text_column: str | None) -> Iterator[Document]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        batches = pyarrow.parquet.ParquetFile(binary, buffer_size=1 << 20).iter_batches(batch_size=256)
+        yield from records.read(
+            enumerate((row for batch in batches for row in batch.to_pylist()), 1), name, text_column
+        )
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"{name}: the Parquet file cannot be read ({error}). Copy or export it again.") from None
+
+
+def is_saved_dataset(folder: Path) -> bool:
+    return (folder / "dataset_dict.json").exists() or all((folder / name).exists() for name in _SAVED_FILES)
+
+
+def read_saved_dataset(folder: Path, text_column: str | None) -> Iterator[Document]:
+    import datasets
+
+    return read_dataset(datasets.load_from_disk(str(folder)), str(folder), text_column)
+
+
+def read_dataset(dataset: Any, name: str, text_column: str | None) -> Iterator[Document]:
+    if isinstance(dataset, Mapping):
+        if len(dataset) != 1:
+            raise InputError(f"{name}: the dataset has the splits {', '.join(map(str, dataset))}. Pass one of them.")
+        (dataset,) = dataset.values()
+    return records.read(enumerate(dataset.with_format(None), 1), name, text_column)
