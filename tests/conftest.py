@@ -48,11 +48,13 @@ def tiny_encoder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def learned(tiny_encoder):
-    """Gives a new copy of a pipeline that knows `tiny.EXAMPLES` by heart, for one of `tiny.VARIANTS`."""
-    from tests.tiny import VARIANTS, as_pipeline, learn, tiny_model
+    """Gives a new copy of a pipeline that knows `tiny.EXAMPLES` by heart, for "crf" or a `tiny.VARIANTS`."""
+    from tests.tiny import VARIANTS, as_pipeline, learn, learn_crf, tiny_crf, tiny_model
 
     @cache
     def model(variant, architecture):
+        if variant == "crf":
+            return learn_crf(tiny_crf(tiny_encoder(architecture)))
         return learn(tiny_model(tiny_encoder(architecture), remembering=True, **VARIANTS[variant]))
 
     def pipeline(variant="mention", architecture="bert", device="cpu"):

@@ -1,13 +1,16 @@
 """Tiny random encoders with real tokenizers, made offline, and models on them."""
 
+import numpy as np
 import pytest
 import torch
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
+from hf_fewner.modeling.chains import make_chains
 from hf_fewner.modeling.configuration_manner import PUBLISHED_SETTINGS
-from hf_fewner.modeling.encoder import make_windower
+from hf_fewner.modeling.encoder import make_windower, packed_inputs
 from hf_fewner.modeling.markup import parse_markup
+from hf_fewner.modeling.modeling_crf import BertPartialCRF
 from hf_fewner.modeling.modeling_manner import MannerForFewShotNER
 from hf_fewner.modeling.passages import make_passages
 from hf_fewner.modeling.pipeline_ner import FewShotNERPipeline
@@ -159,6 +162,32 @@ def learn(model, examples=EXAMPLES, **settings):
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
         adapt(model, windower, types, make_passages(windower, examples, types), Adaptation(**settings))
+    return model
+
+
+def tiny_crf(folder, **settings):
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        return BertPartialCRF.from_encoder(folder, **({"types": TYPES, "window_size": 64, "dropout": 0.0} | settings))
+
+
+def crf_batch(model):
+    """`EXAMPLES` as the packed arguments of a CRF model."""
+    chains = [chain for parts in make_chains(tiny_windower(model), EXAMPLES, TYPES) for chain in parts]
+    return {
+        **packed_inputs([window for chain in chains for window in chain.windows], model.config.encoder_config),
+        "lengths": [len(chain.allowed) for chain in chains],
+        "allowed": torch.from_numpy(np.concatenate([chain.allowed for chain in chains])),
+    }
+
+
+def learn_crf(model):
+    """Train a CRF model in place, until it knows `EXAMPLES` by heart."""
+    batch, optimizer = crf_batch(model), torch.optim.Adam(model.parameters(), 5e-3)
+    for _ in range(50):
+        model(**batch).loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
     return model
 
 

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .api import fit, load
     from .hub.benchmarks import load_benchmark
+    from .modeling.configuration_crf import BertPartialCRFConfig
     from .modeling.configuration_manner import MannerConfig
     from .modeling.errors import InputError, InputWarning
+    from .modeling.modeling_crf import BertPartialCRF
     from .modeling.modeling_manner import MannerForFewShotNER
     from .training.episode_evaluation import evaluate_episodes
     from .training.episodic_trainer import EpisodicTrainer, EpisodicTrainingArguments
@@ -20,6 +22,8 @@ _HOMES: dict[str, str] = {
     "load": ".api",
     "MannerConfig": ".modeling.configuration_manner",
     "MannerForFewShotNER": ".modeling.modeling_manner",
+    "BertPartialCRFConfig": ".modeling.configuration_crf",
+    "BertPartialCRF": ".modeling.modeling_crf",
     "EpisodicTrainer": ".training.episodic_trainer",
     "EpisodicTrainingArguments": ".training.episodic_trainer",
     "evaluate_episodes": ".training.episode_evaluation",
@@ -27,6 +31,8 @@ _HOMES: dict[str, str] = {
 }
 
 __all__: list[str] = [
+    "BertPartialCRF",
+    "BertPartialCRFConfig",
     "EpisodicTrainer",
     "EpisodicTrainingArguments",
     "InputError",

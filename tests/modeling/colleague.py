@@ -24,7 +24,8 @@ def use(folder, texts, further_examples):
     ner = open_pipeline(folder.with_name(f"{folder.name}_again"))
     results["saved again"] = ner(texts)
 
-    ner.add_examples(further_examples)
+    if model.config.model_type == "manner":
+        ner.add_examples(further_examples)
     ner.save_pretrained(folder.with_name(f"{folder.name}_taught"))
     results["taught"] = open_pipeline(folder.with_name(f"{folder.name}_taught"))(texts)
     return results

@@ -88,13 +88,13 @@ def test_results_do_not_depend_on_the_batch(learned, variant, device, monkeypatc
     alone = [ner(text) for text in texts]
     assert_same_results(ner(texts), alone)
     assert_same_results(ner(texts[::-1])[::-1], alone)
-    monkeypatch.setattr(pipeline_ner, "_CHARACTERS_AT_ONCE", 100)
+    monkeypatch.setattr(pipeline_ner, "CHARACTERS_AT_ONCE", 100)
     monkeypatch.setattr(tagging, "piece_budget", lambda device: 40)
     assert_same_results(ner(texts), alone)
 
 
 def test_an_endless_stream_is_tagged_lazily(ner, monkeypatch):
-    monkeypatch.setattr(pipeline_ner, "_CHARACTERS_AT_ONCE", 100)
+    monkeypatch.setattr(pipeline_ner, "CHARACTERS_AT_ONCE", 100)
     assert spans(islice(ner(TEXTS[index % 6] for index in count()), 12)) == ENTITIES * 2
 
 

@@ -13,11 +13,11 @@ import hf_fewner
 from tests.texts import AWKWARD_TEXTS
 from tests.tiny import EXAMPLES, TEXTS, assert_same_results
 
-MODELS = {"default": ("described", "roberta"), "published": ("published", "bert")}
+MODELS = {"default": ("described", "roberta"), "published": ("published", "bert"), "crf": ("crf", "bert")}
 ALL_TEXTS = [*TEXTS, *AWKWARD_TEXTS, " ".join(TEXTS * 3)]
 FURTHER = ["The train from [Oslo](station) was late, said [Grace Hopper](person).", "Kurt moved in May."]
 
-pytestmark = pytest.mark.parametrize("name", MODELS)
+each_model = pytest.mark.parametrize("name", MODELS)
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +44,7 @@ def results(home, name):
     return json.loads((home / "results.json").read_text())[name]
 
 
+@each_model
 def test_both_tasks_and_auto_model_give_the_same_results_also_after_saving_again(learned, results, name):
     ner = learned(*MODELS[name])
     for way in ("token-classification", "ner", "saved again"):
@@ -52,6 +53,7 @@ def test_both_tasks_and_auto_model_give_the_same_results_also_after_saving_again
     torch.testing.assert_close(torch.tensor(results["logits"]), logits, atol=1e-3, rtol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["default", "published"])
 def test_examples_can_be_added_there_and_the_model_comes_back(learned, home, results, name):
     ner = learned(*MODELS[name])
     ner.add_examples(FURTHER)
@@ -60,6 +62,7 @@ def test_examples_can_be_added_there_and_the_model_comes_back(learned, home, res
     assert_same_results(hf_fewner.load(home / f"{name}_taught", device="cpu")(ALL_TEXTS), results["taught"])
 
 
+@each_model
 def test_the_folder_holds_no_pickle_and_no_training_text(home, name):
     for folder in (home / name, home / f"{name}_again", home / f"{name}_taught"):
         files = {path.name: path.read_bytes() for path in folder.iterdir()}

@@ -10,27 +10,36 @@ import torch
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
+from ..modeling.base_config import NERConfig
+from ..modeling.configuration_crf import BertPartialCRFConfig
 from ..modeling.configuration_manner import MannerConfig
 from ..modeling.encoder import check_encoder, check_weights
 from ..modeling.errors import InputError
+from ..modeling.modeling_crf import BertPartialCRF
 from ..modeling.modeling_manner import MannerForFewShotNER
 
 Source = str | os.PathLike[str]
+Model = MannerForFewShotNER | BertPartialCRF
 
+MODEL_CLASSES: dict[str, Any] = {
+    MannerConfig.model_type: MannerForFewShotNER,
+    BertPartialCRFConfig.model_type: BertPartialCRF,
+}
 _DTYPES = ("float32", "bfloat16", "float16", "auto")
 
 
-def read_config(source: Source, revision: str | None = None) -> MannerConfig | None:
+def read_config(source: Source, revision: str | None = None) -> NERConfig | None:
     """The config of a model that hf_fewner saved, or None for any other model. No weights are fetched."""
-    if not _is_ours(source, revision):
+    model_class = MODEL_CLASSES.get(_model_type(source, revision))
+    if model_class is None:
         return None
     with _explained(source):
-        return MannerConfig.from_pretrained(source, revision=revision or "main")
+        return model_class.config_class.from_pretrained(source, revision=revision or "main")
 
 
 def load_model(
     source: Source, *, revision: str | None = None, dtype: torch.dtype | str | None = None
-) -> tuple[MannerForFewShotNER, PreTrainedTokenizerBase]:
+) -> tuple[Model, PreTrainedTokenizerBase]:
     """A model that hf_fewner saved, with its tokenizer."""
     dtype_name = str(dtype or "float32").removeprefix("torch.")
     if dtype_name not in _DTYPES:
@@ -39,7 +48,7 @@ def load_model(
     if config is None:
         raise InputError(f"{source} is not a model saved by hf_fewner. To start from it, use `fewner fit --base`.")
     with _explained(source):
-        loaded: Any = MannerForFewShotNER.from_pretrained(
+        loaded = MODEL_CLASSES[config.model_type].from_pretrained(
             source,
             config=config,
             revision=revision or "main",
@@ -55,10 +64,20 @@ def load_model(
 def load_base(
     base: Source | PreTrainedModel, *, tokenizer: PreTrainedTokenizerBase | None = None, **settings: Any
 ) -> tuple[MannerForFewShotNER, PreTrainedTokenizerBase]:
-    """A model of ours, or new heads with these config `settings` on a plain encoder. An object is used in place."""
+    """As `load_any_base`, for work that only MANNER can do."""
+    model, tokenizer = load_any_base(base, tokenizer=tokenizer, **settings)
+    if model.config.model_type != MannerConfig.model_type:
+        raise InputError("the base is a CRF model, which has no prototypes. Name a MANNER model or a plain encoder.")
+    return cast(MannerForFewShotNER, model), tokenizer
+
+
+def load_any_base(
+    base: Source | PreTrainedModel, *, tokenizer: PreTrainedTokenizerBase | None = None, **settings: Any
+) -> tuple[Model, PreTrainedTokenizerBase]:
+    """A model of ours, or MANNER's heads with these config `settings` on a plain encoder. An object is not copied."""
     if isinstance(base, PreTrainedModel):
         # By name, as a model that was loaded with its folder's own code is of another class.
-        ours = base.config.model_type == MannerConfig.model_type
+        ours = base.config.model_type in MODEL_CLASSES
         if tokenizer is None:
             encoder_config = base.config.encoder_config if ours else base.config
             source = base.config.name_or_path or encoder_config.name_or_path
@@ -67,9 +86,9 @@ def load_base(
             with _explained(source):
                 tokenizer = _load_tokenizer(source, config=encoder_config)
         if ours:
-            return cast(MannerForFewShotNER, base), tokenizer
+            return cast(Model, base), tokenizer
         return MannerForFewShotNER.from_encoder(base, tokenizer=tokenizer, **settings), tokenizer
-    if _is_ours(base):
+    if _model_type(base) in MODEL_CLASSES:
         return load_model(base)
     with _explained(base):
         check_encoder(AutoConfig.from_pretrained(base, trust_remote_code=False))
@@ -88,14 +107,14 @@ def _load_tokenizer(source: Source, **options: Any) -> PreTrainedTokenizerBase:
     return tokenizer
 
 
-def _is_ours(source: Source, revision: str | None = None) -> bool:
+def _model_type(source: Source, revision: str | None = None) -> str:
     if Path(source).is_file():
         raise InputError(f"{source} is a file. Name a model's folder or hub id.")
     if Path(source).is_dir() and not Path(source, "config.json").is_file():
         raise InputError(f"{source} is not a model, as it has no config.json. Name a model's folder or hub id.")
     try:
         settings, _ = PreTrainedConfig.get_config_dict(source, revision=revision)
-        return settings.get("model_type") == MannerConfig.model_type
+        return str(settings.get("model_type"))
     except (OSError, ValueError, TypeError, AttributeError) as error:
         if Path(source).is_dir():
             raise InputError(f"cannot read {Path(source, 'config.json')}. Copy or save the folder again.") from error

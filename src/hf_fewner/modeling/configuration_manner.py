@@ -3,11 +3,10 @@
 import math
 from typing import Any, ClassVar
 
-from transformers import AutoConfig, PreTrainedConfig
+from transformers import PreTrainedConfig
 
+from .base_config import FORMAT_VERSION, NERConfig
 from .errors import InputError
-
-FORMAT_VERSION = 1
 
 # Where the published model departs from the defaults.
 PUBLISHED_SETTINGS: dict[str, Any] = {
@@ -21,11 +20,10 @@ PUBLISHED_SETTINGS: dict[str, Any] = {
     "detects_any_type": False,
 }
 
-_MODEL_CLASS = "modeling_manner.MannerForFewShotNER"
 _CHOICES = {"typing": ("mention", "word", "tag"), "retrieval": ("none", "transport", "cosine")}
 
 
-class MannerConfig(PreTrainedConfig):
+class MannerConfig(NERConfig):
     """The defaults are what `fit` uses. `from_encoder(..., published=True)` gives the paper's model.
 
     Args:
@@ -66,7 +64,7 @@ class MannerConfig(PreTrainedConfig):
     """
 
     model_type = "manner"
-    sub_configs: ClassVar[dict[str, Any]] = {"encoder_config": AutoConfig}
+    saved_classes: ClassVar = ("configuration_manner.MannerConfig", "modeling_manner.MannerForFewShotNER")
 
     def __init__(
         self,
@@ -107,14 +105,6 @@ class MannerConfig(PreTrainedConfig):
         format_version: int = FORMAT_VERSION,
         **kwargs: Any,
     ) -> None:
-        if not isinstance(format_version, int) or format_version > FORMAT_VERSION:
-            raise InputError(
-                f"the model has format version {format_version}, and this hf_fewner reads up to {FORMAT_VERSION}. "
-                "Upgrade hf_fewner."
-            )
-        if not isinstance(encoder_config, PreTrainedConfig):
-            encoder_config = AutoConfig.for_model(**(encoder_config or {"model_type": "bert"}))
-        self.encoder_config = encoder_config
         self.typing = typing
         self.projection_size = projection_size
         self.cosine_scale = cosine_scale
@@ -139,48 +129,26 @@ class MannerConfig(PreTrainedConfig):
         self.min_similarity = min_similarity
         self.detects_any_type = detects_any_type
         self.max_support_vectors = max_support_vectors
-        self.window_size = window_size
-        self.dropout = dropout
         self.descriptions = dict(descriptions or {})
         self.memory_types = list(memory_types or [])
         self.support_size = support_size
         self.example_count = example_count
-        self.fit_settings = dict(fit_settings or {})
-        self.format_version = format_version
-        for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise InputError(f"{name} is {getattr(self, name)!r}. Choose one of {', '.join(choices)}.")
+        self.check_choices(_CHOICES)
         if not 0 < transported_mass <= 1:
             raise InputError(f"transported_mass is {transported_mass}. It must be above 0 and at most 1.")
 
-        super().__init__(**kwargs)
-        self.set_types(types or [])
-        self.auto_map = {
-            "AutoConfig": "configuration_manner.MannerConfig",
-            "AutoModel": _MODEL_CLASS,
-            "AutoModelForTokenClassification": _MODEL_CLASS,
-        }
-        self.custom_pipelines = _custom_pipelines()
-
-    def to_dict(self) -> dict[str, Any]:
-        # `pipeline()` puts classes into `custom_pipelines`, which JSON could not hold.
-        return {**super().to_dict(), "custom_pipelines": _custom_pipelines()}
-
-    def set_types(self, types: list[str]) -> None:
-        """Name the types, and with them the IOB2 tags of the logits."""
-        self.types = list(types)
-        self.id2label = dict(enumerate(["O", *(f"{prefix}-{name}" for name in types for prefix in "BI")]))
-        self.label2id = {tag: index for index, tag in self.id2label.items()}
+        super().__init__(
+            encoder_config,
+            window_size=window_size,
+            dropout=dropout,
+            types=types,
+            fit_settings=fit_settings,
+            format_version=format_version,
+            **kwargs,
+        )
 
     def class_names(self, types: list[str]) -> list[str]:
         """What the model keeps prototypes of. Class 0 always stands for what is not an entity."""
         return (
             ["O", *(f"{prefix}-{name}" for name in types for prefix in "BI")] if self.typing == "tag" else ["", *types]
         )
-
-
-def _custom_pipelines() -> dict[str, Any]:
-    return {
-        task: {"impl": "pipeline_ner.FewShotNERPipeline", "pt": ["AutoModelForTokenClassification"]}
-        for task in ("token-classification", "ner")
-    }

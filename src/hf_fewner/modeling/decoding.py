@@ -11,6 +11,17 @@ import numpy as np
 
 OUTSIDE, BEGIN, INSIDE, END, SINGLE = range(5)
 
+# Finite, so that a class without evidence gives no NaN in a loss or a decoder.
+IMPOSSIBLE = -1e4
+
+
+class Transitions(NamedTuple):
+    """Log-scores for a text's `first` tag `[tags]`, the `steps` `[from, to]` between tags, and its `last` `[tags]`."""
+
+    first: np.ndarray
+    steps: np.ndarray
+    last: np.ndarray
+
 
 class Spans(NamedTuple):
     """Spans of words, in order, as four arrays of shape `[spans]`. `ends` are exclusive."""
@@ -21,15 +32,20 @@ class Spans(NamedTuple):
     scores: np.ndarray
 
 
+def span_positions(words: int) -> list[int]:
+    """The position tags of an entity of this many words."""
+    return [SINGLE] if words == 1 else [BEGIN, *[INSIDE] * (words - 2), END]
+
+
 @cache
-def _grammar(tags: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """0 where allowed and -inf where not: for the first tag `[tags]`, a step `[from, to]` and the last `[tags]`."""
+def grammar(tags: int) -> Transitions:
+    """0 where a transition is legal, and -inf where it is not."""
     classes, positions = np.divmod(np.arange(tags) - 1, 4)
     positions = np.where(classes < 0, OUTSIDE, positions + 1)
     opens = np.isin(positions, (OUTSIDE, BEGIN, SINGLE))
     closes = np.isin(positions, (OUTSIDE, END, SINGLE))
     steps = np.where(closes[:, None], opens, ~opens & (classes[:, None] == classes))
-    return np.where(opens, 0.0, -np.inf), np.where(steps, 0.0, -np.inf), np.where(closes, 0.0, -np.inf)
+    return Transitions(*(np.where(legal, 0.0, -np.inf) for legal in (opens, steps, closes)))
 
 
 def _sweep(
@@ -54,12 +70,13 @@ def _sweep(
     return totals
 
 
-def decode(emissions: np.ndarray, lengths: Sequence[int]) -> Spans:
+def decode(emissions: np.ndarray, lengths: Sequence[int], transitions: Transitions | None = None) -> Spans:
     """Decode all texts at once.
 
     Args:
-        emissions: `[words, tags]` log-scores of the texts' words, end to end.
+        emissions: `[words, tags]` log-scores of the texts' words, end to end. -inf rules a tag out.
         lengths: The number of words of each text.
+        transitions: A CRF's learned scores. Without them, all legal transitions are alike.
 
     Returns:
         The best paths' spans, counted over all words. A span's score is its probability among all legal paths.
@@ -68,7 +85,8 @@ def decode(emissions: np.ndarray, lengths: Sequence[int]) -> Spans:
         none = np.zeros(0, dtype=np.int64)
         return Spans(none, none, none, np.zeros(0))
     emissions = emissions.astype(np.float64)
-    first, steps, last = _grammar(emissions.shape[1])
+    legal = grammar(emissions.shape[1])
+    first, steps, last = legal if transitions is None else map(np.add, legal, transitions)
     sizes = np.array([length for length in lengths if length])
     order = np.argsort(-sizes, kind="stable")
     heads, sizes = (np.cumsum(sizes) - sizes)[order], sizes[order]
@@ -81,13 +99,15 @@ def decode(emissions: np.ndarray, lengths: Sequence[int]) -> Spans:
         here = heads[: np.count_nonzero(sizes > distance)] + distance
         path[here] = (steps[path[here - 1]] + best_ahead[here]).argmax(axis=1)
 
-    starts = np.flatnonzero((path != OUTSIDE) & (first[path] == 0))
-    finals = np.flatnonzero((path != OUTSIDE) & (last[path] == 0))
+    starts = np.flatnonzero((path != OUTSIDE) & (legal.first[path] == 0))
+    finals = np.flatnonzero((path != OUTSIDE) & (legal.last[path] == 0))
     before = _sweep(emissions, heads, sizes, 1, first, steps, np.logaddexp.reduce)[starts]
     after = _sweep(emissions, tails, sizes, -1, last, steps.T, np.logaddexp.reduce)
     partition = np.logaddexp.reduce(before + emissions[starts] + after[starts], axis=1)
     along = np.concatenate([[0.0], np.cumsum(emissions[np.arange(len(path)), path])])
-    through = before[np.arange(len(starts)), path[starts]] + along[finals + 1] - along[starts]
+    between = np.concatenate([[0.0], np.cumsum(steps[path[:-1], path[1:]])])  # texts end and start as entities do
+    within = along[finals + 1] - along[starts] + between[finals] - between[starts]
+    through = before[np.arange(len(starts)), path[starts]] + within
     scores = np.exp(through + after[finals, path[finals]] - partition)
     return Spans(starts, finals + 1, (path[starts] - 1) // 4, scores.clip(0.0, 1.0))
 

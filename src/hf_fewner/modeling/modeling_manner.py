@@ -1,34 +1,26 @@
 """MANNER (Fang et al., ACL 2023): spans from a BIOES head, types from prototypes, and a memory of source types."""
 
-import inspect
 import os
-import shutil
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import torch
 from torch import nn
 from torch.nn.functional import normalize
-from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
-from transformers.dynamic_module_utils import get_relative_import_files
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import ModelOutput
 
+from .base_model import NERModel
 from .configuration_manner import PUBLISHED_SETTINGS, MannerConfig
-from .encoder import check_encoder, encode_packed, load_encoder
-from .errors import InputError
+from .decoding import IMPOSSIBLE
+from .encoder import encode_packed
 from .evidence import Evidence
 from .memory import Memory
 from .objective import episode_loss
-from .pieces import SPECIAL, piece_kinds, spread_over_pieces, word_starts
-from .prediction import IMPOSSIBLE, iob2_scores, pool, rival_similarity
+from .pieces import spread_over_pieces, word_starts
+from .prediction import iob2_scores, pool, rival_similarity
 from .support import Support
 from .targets import DESCRIPTION, Targets
-
-if TYPE_CHECKING:
-    # Only files that this one imports are saved with a checkpoint.
-    from .pipeline_ner import FewShotNERPipeline  # noqa: F401
 
 _INFERENCE_HIDDEN_SIZE = 128
 # Buffers are named one by one, since loading would cast the classes, counts and hashes beside them too.
@@ -47,25 +39,17 @@ class MannerOutput(ModelOutput):
     memory_writes: list[tuple[str, torch.Tensor]] | None = None
 
 
-class MannerForFewShotNER(PreTrainedModel):
+class MannerForFewShotNER(NERModel):
     """A token classifier whose types come from examples. To try other prototypes, override `make_prototypes`."""
 
     config: MannerConfig
     config_class = MannerConfig
     base_model_prefix = "manner"
-    supports_gradient_checkpointing = True
-    accepts_loss_kwargs = False
-    _supports_sdpa = True
     _keep_in_fp32_modules_strict = _ALWAYS_FP32
-    piece_kinds: torch.Tensor
 
     def __init__(self, config: MannerConfig, encoder: PreTrainedModel | None = None) -> None:
-        super().__init__(config)
-        self.encoder = encoder or AutoModel.from_config(config.encoder_config)
-        if getattr(self.encoder, "pooler", None) is not None:
-            self.encoder.pooler = None
+        super().__init__(config, encoder)
         hidden, size = config.encoder_config.hidden_size, config.projection_size
-        self.dropout = nn.Dropout(config.dropout)
         self.span_head = nn.Linear(hidden, 5)
         self.projection = nn.Linear(hidden, size)
         if config.inference_network:
@@ -77,7 +61,6 @@ class MannerForFewShotNER(PreTrainedModel):
             )
         self.memory = Memory(config)
         self.support = Support(config)
-        self.register_buffer("piece_kinds", torch.zeros(config.encoder_config.vocab_size, dtype=torch.uint8))
         self.post_init()
 
     @classmethod
@@ -88,19 +71,10 @@ class MannerForFewShotNER(PreTrainedModel):
         tokenizer: PreTrainedTokenizerBase | None = None,
         published: bool = False,
         **settings: Any,
-    ) -> "MannerForFewShotNER":
+    ) -> Self:
         """Put new heads on a pretrained encoder. `settings` are config values, over the paper's if `published`."""
-        if unknown := settings.keys() - {*inspect.signature(MannerConfig.__init__).parameters, "attn_implementation"}:
-            raise InputError(f"there is no setting {min(unknown)!r}. MannerConfig lists them.")
-        loaded: Any = encoder if isinstance(encoder, PreTrainedModel) else load_encoder(encoder)
-        check_encoder(loaded.config)
-        tokenizer = tokenizer or AutoTokenizer.from_pretrained(loaded.name_or_path, trust_remote_code=False)
-        # A new parent config would otherwise reset the encoder to eager attention.
-        attention = {"attn_implementation": loaded.config._attn_implementation}
-        settings = attention | (PUBLISHED_SETTINGS if published else {}) | settings
-        model = cls(MannerConfig(loaded.base_model.config, **settings), loaded.base_model)
-        model.piece_kinds = piece_kinds(tokenizer, len(model.piece_kinds))
-        return model.to(loaded.device).eval()
+        settings = (PUBLISHED_SETTINGS if published else {}) | settings
+        return super().from_encoder(encoder, tokenizer=tokenizer, **settings)
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
@@ -110,23 +84,6 @@ class MannerForFewShotNER(PreTrainedModel):
                 nn.init.orthogonal_(module.weight)  # keeps the encoder's cosines
             else:
                 nn.init.normal_(module.weight, std=0.02)
-
-    def get_input_embeddings(self) -> nn.Module:
-        return self.encoder.get_input_embeddings()
-
-    def set_input_embeddings(self, value: nn.Module) -> None:
-        self.encoder.set_input_embeddings(value)
-
-    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
-        """Save the weights and config, with the code that runs them where hf_fewner is not installed."""
-        Path(save_directory).mkdir(parents=True, exist_ok=True)
-        for file in [__file__, *get_relative_import_files(__file__)]:
-            shutil.copyfile(file, Path(save_directory, Path(file).name))
-        super().save_pretrained(save_directory, *args, **kwargs)
-        # safetensors makes its files private to their owner, whatever the umask.
-        for weights in Path(save_directory).glob("model*.safetensors"):
-            with suppress(OSError):  # some file systems have no modes
-                shutil.copymode(Path(save_directory, "config.json"), weights)
 
     def make_prototypes(self, evidence: Evidence, class_count: int) -> torch.Tensor:
         """The mean of each class's prototype distribution (Equations 7 and 8). Every prototype is made here.
@@ -205,10 +162,6 @@ class MannerForFewShotNER(PreTrainedModel):
             output = self._score_episodes(*self.read_words(input_ids, segment_ids, word_index), episodes)
         return output.to_tuple() if return_dict is False else output
 
-    def full_precision(self) -> torch.autocast:
-        """A context without autocast: only the encoder may compute in 16 bits."""
-        return torch.autocast(self.device.type, enabled=False)
-
     def _heads(self, hidden: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         with self.full_precision():
             hidden = self.dropout(hidden.to(self.span_head.weight.dtype))
@@ -236,10 +189,7 @@ class MannerForFewShotNER(PreTrainedModel):
     def _tag_pieces(
         self, input_ids: torch.Tensor, attention_mask: torch.Tensor | None, labels: torch.Tensor | None
     ) -> MannerOutput:
-        hidden = self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
-        kinds = self.piece_kinds[input_ids]
-        if attention_mask is not None:
-            kinds = kinds.masked_fill(attention_mask == 0, SPECIAL)
+        hidden, kinds = self.encode_pieces(input_ids, attention_mask)
         starts = word_starts(kinds)
         with self.full_precision():
             scores = iob2_scores(self, *self._heads(hidden[starts]), starts.sum(dim=1).tolist())

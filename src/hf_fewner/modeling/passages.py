@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .decoding import BEGIN, END, INSIDE, OUTSIDE, SINGLE
+from .decoding import BEGIN, INSIDE, OUTSIDE, span_positions
 from .example import Entity, Example, Undecided, without_overlaps
 from .windows import Window, WindowedText, Windower
 
@@ -48,7 +48,8 @@ def make_passages(windower: Windower, examples: Sequence[Example], types: Collec
     Text outside the entities is unknown if one of `types` was not looked for in it.
     """
     texts = windower([example.text for example in examples], [example.word_offsets for example in examples])
-    return [part for example, text in zip(examples, texts, strict=True) for part in _parts(example, text, types)]
+    pairs = zip(examples, texts, strict=True)
+    return [part for example, text in pairs for part in split_example(example, text, types)]
 
 
 def describe_losses(windower: Windower, examples: Sequence[Example]) -> list[str]:
@@ -58,7 +59,7 @@ def describe_losses(windower: Windower, examples: Sequence[Example]) -> list[str
     for example, text in zip(examples, texts, strict=True):
         starts, ends = set(text.words[:, 0].tolist()), set(text.words[:, 1].tolist())
         widened += [example.origin for start, end, _ in example.entities if start not in starts or end not in ends]
-        dropped += [example.origin] * (len(example.entities) - len(_word_entities(example, text.words)))
+        dropped += [example.origin] * (len(example.entities) - len(word_entities(example, text.words)))
     kinds = (
         (widened, "Entities that start or end inside a word, and are learned as whole words"),
         (dropped, "Entities left out because they overlap a longer one or hold no word"),
@@ -75,32 +76,35 @@ def hash_example(example: Example) -> int:
     return int.from_bytes(hashlib.sha256(content.encode()).digest()[:8], "big", signed=True)
 
 
-def _touched_words(words: np.ndarray, start: int, end: int) -> tuple[int, int]:
+def touched_words(words: np.ndarray, start: int, end: int) -> tuple[int, int]:
+    """The first and the end of the words that a stretch of characters touches."""
     return int(words[:, 1].searchsorted(start, side="right")), int(words[:, 0].searchsorted(end))
 
 
-def _word_entities(example: Example, words: np.ndarray) -> tuple[Entity, ...]:
-    entities = (Entity(*_touched_words(words, start, end), label) for start, end, label in example.entities)
+def word_entities(example: Example, words: np.ndarray) -> tuple[Entity, ...]:
+    """The entities, in words. The longest of overlapping ones is kept."""
+    entities = (Entity(*touched_words(words, start, end), label) for start, end, label in example.entities)
     return without_overlaps(tuple(entity for entity in entities if entity.start < entity.end))
 
 
-def _word_undecided(example: Example, words: np.ndarray, entities: Sequence[Entity]) -> list[Undecided]:
+def word_undecided(example: Example, words: np.ndarray, entities: Sequence[Entity]) -> list[Undecided]:
     """The undecided entities, in words, that overlap neither an entity nor one another."""
-    spans = [Undecided(*_touched_words(words, start, end), labels) for start, end, labels in example.undecided]
+    spans = [Undecided(*touched_words(words, start, end), labels) for start, end, labels in example.undecided]
     claims = np.zeros(len(words), dtype=np.int64)
     for start, end, _ in (*entities, *spans):
         claims[start:end] += 1
     return [span for span in spans if span.start < span.end and claims[span.start : span.end].max() == 1]
 
 
-def _parts(example: Example, text: WindowedText, types: Collection[str]) -> Iterator[Passage]:
-    entities = _word_entities(example, text.words)
+def split_example(example: Example, text: WindowedText, types: Collection[str]) -> Iterator[Passage]:
+    """The passages of one windowed example."""
+    entities = word_entities(example, text.words)
     complete = example.annotated_types is None or set(types) <= set(example.annotated_types)
     positions = np.full(len(text.words), OUTSIDE if complete and not example.partial else IGNORED)
     for start, end in example.unsettled:
-        positions[slice(*_touched_words(text.words, start, end))] = IGNORED
-    for start, end, _ in (*entities, *_word_undecided(example, text.words, entities)):
-        positions[start:end] = [SINGLE] if end - start == 1 else [BEGIN, *[INSIDE] * (end - start - 2), END]
+        positions[slice(*touched_words(text.words, start, end))] = IGNORED
+    for start, end, _ in (*entities, *word_undecided(example, text.words, entities)):
+        positions[start:end] = span_positions(end - start)
 
     example_hash = hash_example(example)
     windows, first, last = [], 0, 0

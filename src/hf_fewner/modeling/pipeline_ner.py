@@ -18,13 +18,12 @@ from .folders import replacing
 from .markup import parse_markup
 from .packing import batches
 from .passages import describe_losses, make_passages
-from .tagging import declare_types, store, tag
+from .tagging import CHARACTERS_AT_ONCE, declare_types, is_crf, store, tag
 from .windows import WindowedText
 
 if TYPE_CHECKING:
+    from .modeling_crf import BertPartialCRF
     from .modeling_manner import MannerForFewShotNER
-
-_CHARACTERS_AT_ONCE = 100_000
 
 Entities = list[dict[str, Any]]
 
@@ -32,7 +31,7 @@ Entities = list[dict[str, Any]]
 class FewShotNERPipeline(Pipeline):
     """Finds entities in text of any length, and learns from further examples at once."""
 
-    model: "MannerForFewShotNER"
+    model: "MannerForFewShotNER | BertPartialCRF"
     tokenizer: Any
 
     _load_tokenizer: Any = True
@@ -78,6 +77,12 @@ class FewShotNERPipeline(Pipeline):
         `describe` gives descriptions by type name, or as `NAME[=TEXT]`, and declares a type if it is new.
         A call that fails or is interrupted changes nothing.
         """
+        if is_crf(self.model):
+            raise InputError(
+                "a CRF model learns only by training. Run `fewner fit --base` on all the examples, old and new, "
+                "or fit with `--method manner` for a model that takes examples at once."
+            )
+        model = cast("MannerForFewShotNER", self.model)
         if isinstance(examples, str | Mapping | Example):
             examples = [examples]
         # The model splits raw text in its own way, so it learns from that splitting too.
@@ -87,12 +92,10 @@ class FewShotNERPipeline(Pipeline):
         check_described(self.model.config, labelled, descriptions)
         for loss in describe_losses(self._windower, parsed):
             warnings.warn(loss, InputWarning, stacklevel=2)
-        self.model.eval()
-        with self.model.support.all_or_nothing():
-            declare_types(
-                self.model, self._windower, [name for name in labelled if name not in self.types], descriptions
-            )
-            store(self.model, make_passages(self._windower, parsed, self.types))
+        model.eval()
+        with model.support.all_or_nothing():
+            declare_types(model, self._windower, [name for name in labelled if name not in self.types], descriptions)
+            store(model, make_passages(self._windower, parsed, self.types))
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
         """Write the model folder whole or not at all. A folder that holds anything but a model is refused."""
@@ -150,7 +153,7 @@ class FewShotNERPipeline(Pipeline):
                 raise InputError(f"each text must be a string, and one is {type(item).__name__}.")
             return 1 + len(item)
 
-        for batch in batches(inputs, size_of, _CHARACTERS_AT_ONCE):
+        for batch in batches(inputs, size_of, CHARACTERS_AT_ONCE):
             with self.device_placement():
                 found = self._forward(self.preprocess(batch, **reading))
             yield from self.postprocess(found, **writing)
@@ -161,7 +164,7 @@ def check_described(config: Any, labelled: Sequence[str], descriptions: Mapping[
     for name, description in descriptions.items():
         if name in labelled or name in config.types:
             continue
-        if not config.description_weight or config.typing != "mention":
+        if not getattr(config, "description_weight", 0) or config.typing != "mention":
             raise InputError(f"this base was not trained to read descriptions, so {name!r} needs a labelled example.")
         if type_wording(name, description) is None:
             raise InputError(f"the name {name!r} says nothing of its type. Add a description or a labelled example.")

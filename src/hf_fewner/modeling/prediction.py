@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 import torch
 from torch.nn.functional import normalize, one_hot
 
 from .configuration_manner import MannerConfig
-from .decoding import BEGIN, END, INSIDE, OUTSIDE, SINGLE, Spans, decode, iob2_to_bioes
+from .decoding import BEGIN, END, IMPOSSIBLE, INSIDE, OUTSIDE, SINGLE, Spans, decode, iob2_to_bioes
 from .errors import InputError
 
 if TYPE_CHECKING:
     from .modeling_manner import MannerForFewShotNER
-
-# Finite, so that a class without evidence gives no NaN in a loss or a decoder.
-IMPOSSIBLE = -1e4
 
 
 def span_means(values: torch.Tensor, starts: torch.Tensor, ends: torch.Tensor) -> torch.Tensor:
@@ -56,18 +54,34 @@ def find_spans(span_logits: torch.Tensor, lengths: Sequence[int]) -> Spans:
 
 
 def find_entities(
-    model: "MannerForFewShotNER", span_logits: torch.Tensor, vectors: torch.Tensor, lengths: Sequence[int]
+    model: "MannerForFewShotNER",
+    span_logits: torch.Tensor,
+    vectors: torch.Tensor,
+    lengths: Sequence[int],
+    allowed: torch.Tensor | None = None,
 ) -> Spans:
-    """The entities in the words of several texts. Their classes index `config.types`."""
+    """The entities in the words of several texts. Their classes index `config.types`.
+
+    They keep to the `[words, 1 + 4 * types]` BIOES tags that are `allowed`, by default all.
+    """
+    if allowed is None:
+        allowed = span_logits.new_ones(len(span_logits), 1 + 4 * len(model.config.types), dtype=torch.bool)
     if model.config.typing == "tag":
-        return decode(iob2_to_bioes(_class_scores(model, vectors).cpu().numpy()), lengths)
+        emissions = iob2_to_bioes(_class_scores(model, vectors).cpu().numpy())
+        return decode(np.where(allowed.cpu().numpy(), emissions, -np.inf), lengths)
+    by_type = allowed[:, 1:].unflatten(1, (len(model.config.types), 4))
+    span_logits = span_logits.masked_fill(~torch.cat([allowed[:, :1], by_type.any(dim=1)], dim=1), -torch.inf)
+    barred = ~torch.cat([allowed[:, :1], by_type.any(dim=2)], dim=1)  # [words, classes]
     spans = find_spans(span_logits, lengths)
     starts, ends = _bounds(spans, vectors.device)
     if model.config.typing == "mention":
-        probabilities = _class_scores(model, pool(model.config, vectors, starts, ends)).exp()  # [spans, classes]
+        scores_by_span = _class_scores(model, pool(model.config, vectors, starts, ends))  # [spans, classes]
+        probabilities = scores_by_span.masked_fill(span_means(barred.float(), starts, ends) > 0, -torch.inf).softmax(1)
         classes = probabilities.argmax(dim=1)
     else:
-        by_word = _class_scores(model, vectors)  # [words, classes]
+        by_word = (
+            _class_scores(model, vectors).masked_fill(barred, 2 * IMPOSSIBLE).log_softmax(dim=1)
+        )  # [words, classes]
         probabilities = span_means(by_word.exp(), starts, ends)
         votes = span_means(one_hot(by_word.argmax(dim=1), by_word.shape[1]).float(), starts, ends)
         # Log-probabilities settle a tied vote, so that the order of the types does not. Probabilities round to 0 and 1.

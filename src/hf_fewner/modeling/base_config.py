@@ -1,0 +1,71 @@
+"""The settings that both models have."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from transformers import AutoConfig, PreTrainedConfig
+
+from .errors import InputError
+
+FORMAT_VERSION = 1
+
+
+class NERConfig(PreTrainedConfig):
+    """An encoder's config, the types to find, and the names of the code that is saved with a checkpoint."""
+
+    sub_configs: ClassVar[dict[str, Any]] = {"encoder_config": AutoConfig}
+    # As `module.Class`, for the config and for the model.
+    saved_classes: ClassVar[tuple[str, str]]
+
+    def __init__(
+        self,
+        encoder_config: PreTrainedConfig | dict[str, Any] | None = None,
+        *,
+        window_size: int = 256,
+        dropout: float = 0.1,
+        types: list[str] | None = None,
+        fit_settings: dict[str, Any] | None = None,
+        format_version: int = FORMAT_VERSION,
+        **kwargs: Any,
+    ) -> None:
+        if not isinstance(format_version, int) or format_version > FORMAT_VERSION:
+            raise InputError(
+                f"the model has format version {format_version}, and this hf_fewner reads up to {FORMAT_VERSION}. "
+                "Upgrade hf_fewner."
+            )
+        if not isinstance(encoder_config, PreTrainedConfig):
+            encoder_config = AutoConfig.for_model(**(encoder_config or {"model_type": "bert"}))
+        self.encoder_config = encoder_config
+        self.window_size = window_size
+        self.dropout = dropout
+        self.fit_settings = dict(fit_settings or {})
+        self.format_version = format_version
+
+        super().__init__(**kwargs)
+        self.set_types(types or [])
+        config, model = self.saved_classes
+        self.auto_map = {"AutoConfig": config, "AutoModel": model, "AutoModelForTokenClassification": model}
+        self.custom_pipelines = _custom_pipelines()
+
+    def to_dict(self) -> dict[str, Any]:
+        # `pipeline()` puts classes into `custom_pipelines`, which JSON could not hold.
+        return {**super().to_dict(), "custom_pipelines": _custom_pipelines()}
+
+    def set_types(self, types: list[str]) -> None:
+        """Name the types, and with them the IOB2 tags of the logits."""
+        self.types = list(types)
+        self.id2label = dict(enumerate(["O", *(f"{prefix}-{name}" for name in types for prefix in "BI")]))
+        self.label2id = {tag: index for index, tag in self.id2label.items()}
+
+    def check_choices(self, choices: Mapping[str, Sequence[str]]) -> None:
+        """Refuse a setting whose value is none of its choices."""
+        for name, values in choices.items():
+            if getattr(self, name) not in values:
+                raise InputError(f"{name} is {getattr(self, name)!r}. Choose one of {', '.join(values)}.")
+
+
+def _custom_pipelines() -> dict[str, Any]:
+    return {
+        task: {"impl": "pipeline_ner.FewShotNERPipeline", "pt": ["AutoModelForTokenClassification"]}
+        for task in ("token-classification", "ner")
+    }

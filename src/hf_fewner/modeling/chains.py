@@ -1,0 +1,53 @@
+"""Examples as a CRF learns from them: for each word, the set of tags that its labels leave open."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .decoding import OUTSIDE, span_positions
+from .example import Example, keep_types
+from .passages import split_example, touched_words, word_entities, word_undecided
+from .windows import Window, Windower
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Chain:
+    """A short example, or a part of a long one that cuts no entity.
+
+    Attributes:
+        allowed: `[words, tags]`, whether a word may have a tag.
+    """
+
+    windows: list[Window]
+    allowed: np.ndarray
+
+
+def allowed_tags(example: Example, words: np.ndarray, types: Sequence[str]) -> np.ndarray:
+    """`[words, 1 + 4 * types]`: the BIOES tags that agree with the example, whose words have these offsets."""
+    # Here a span without labels is of one of `types`, where `keep_types` would make it unknown.
+    named = tuple(span._replace(labels=span.labels or tuple(types)) for span in example.undecided)
+    (example,) = keep_types([replace(example, undecided=named)], types)
+    allowed = np.full((len(words), 1 + 4 * len(types)), example.partial)
+    allowed[:, OUTSIDE] = True
+    if example.annotated_types is not None:
+        allowed[:, 1:] |= np.repeat([name not in example.annotated_types for name in types], 4).astype(bool)
+    for start, end in example.unsettled:
+        allowed[slice(*touched_words(words, start, end))] = True
+    entities = word_entities(example, words)
+    spans = [(start, end, (label,)) for start, end, label in entities]
+    for start, end, labels in (*spans, *word_undecided(example, words, entities)):
+        allowed[start:end] = False
+        for name in labels:
+            allowed[np.arange(start, end), 4 * types.index(name) + np.array(span_positions(end - start))] = True
+    return allowed
+
+
+def make_chains(windower: Windower, examples: Sequence[Example], types: Sequence[str]) -> Iterator[list[Chain]]:
+    """The chains of each example. They are cut where its passages are."""
+    texts = windower([example.text for example in examples], [example.word_offsets for example in examples])
+    for example, text in zip(examples, texts, strict=True):
+        passages = list(split_example(example, text, types))
+        cuts = np.cumsum([len(passage.positions) for passage in passages], dtype=np.int64)
+        parts = np.split(allowed_tags(example, text.words, types), cuts)[:-1]
+        yield [Chain(passage.windows, allowed) for passage, allowed in zip(passages, parts, strict=True)]
