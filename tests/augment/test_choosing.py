@@ -34,3 +34,8 @@ def test_links_promise_entities():
         ["We saw [Oslo](city)."], ["Far from [Oslo](Oslo) lies Rome.", "[Bern](Bern) is not [Oslo](Oslo) now."]
     )
     assert choose(result.examples, 1, GOLD) == result.examples[1:]
+
+
+def test_names_promise_entities_where_there_are_no_links():
+    result = propagated(["We saw [Oslo](city)."], ["Far from Oslo, it rains.", "Far from Oslo, Eve sings."])
+    assert choose(result.examples, 1, GOLD) == result.examples[1:]

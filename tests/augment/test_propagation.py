@@ -45,6 +45,11 @@ def test_a_page_is_found_through_a_link_and_keeps_one_type():
     assert list(map(labels, result.examples)) == [[("RSA", "club")], [("Royal Society of Arts", "club")]]
 
 
+def test_case_does_not_matter_once_the_page_is_known():
+    result = propagated(["We play [new wave](genre)."], ["Some [new wave](Wave music).", "No [New Wave](Wave music)!"])
+    assert labels(result.examples[1]) == [("New Wave", "genre")]
+
+
 def test_a_namesake_is_not_labelled():
     corpus = [
         "Hot [Mercury](Mercury {element}) flows.",

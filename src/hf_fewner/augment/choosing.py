@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
+import regex
+
 from ..modeling.example import Example
 from .names import touches
 from .overlap import bare_words
 from .provenance import links_of
 
 _UNTYPED = ""
+_CAPITALISED_RUN = regex.compile(r"(?<=\W)\p{Lu}\w*(?: \p{Lu}\w*)*")
 _ODD_LENGTH = 3  # so many times longer or shorter than a gold sentence, it is often a list or a caption
 
 
@@ -24,7 +27,7 @@ def choose(examples: Sequence[Example], limit: int | None, gold: Sequence[Exampl
     """At most `limit` examples, best first. The gold sentences take turns to give their best remaining neighbour.
 
     A mention is worth less the more often its string and its type are already there, and a sentence is worth its
-    mentions over its length. An unlabelled link counts as a mention, as exploring may label it.
+    mentions over its length. An unlabelled link, or else a capitalised name, counts too: exploring may label it.
     """
     usual_length = median(len(bare_words(example.text)) for example in gold) or 1
     mentions = [_mentions(example) for example in examples]
@@ -61,13 +64,13 @@ def choose(examples: Sequence[Example], limit: int | None, gold: Sequence[Exampl
 
 
 def _mentions(example: Example) -> list[_Mention]:
-    untyped = [*example.undecided, *(link for link in links_of(example) if not _is_labelled(example, *link[:2]))]
-    spans = [*example.entities, *((start, end, _UNTYPED) for start, end, _ in untyped)]
+    likely = [link[:2] for link in links_of(example)]
+    if example.partial and not likely:
+        likely = [run.span() for run in _CAPITALISED_RUN.finditer(example.text, 1)]
+    labelled = (*example.entities, *example.undecided)
+    untyped = [*(span[:2] for span in example.undecided), *(span for span in likely if not touches(labelled, *span))]
+    spans = [*example.entities, *((start, end, _UNTYPED) for start, end in untyped)]
     return list(dict.fromkeys(_Mention(bare_words(example.text[start:end]), label) for start, end, label in spans))
-
-
-def _is_labelled(example: Example, start: int, end: int) -> bool:
-    return touches((*example.entities, *example.undecided), start, end)
 
 
 def _cost(length: int, usual_length: float) -> float:

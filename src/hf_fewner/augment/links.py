@@ -24,7 +24,8 @@ class Pages:
         for sentence, gold in neighbours:
             for anchor in sentence.anchors:
                 title = _QUALIFIER.sub("", anchor.target)
-                found = (self._worded(sentence, anchor), names.get(words_of(title)), names.get(words_of(f"{title}s")))
+                worded = names.get(words_of(sentence.text[anchor.start : anchor.end]), any_initial=anchor.start == 0)
+                found = (worded, names.get(words_of(title)), names.get(words_of(f"{title}s")))
                 for name in dict.fromkeys(filter(None, found)):
                     votes[name][anchor.target] += _OWN_NEIGHBOUR_VOTES if gold.text in name.gold_texts else 1
         self._targets: dict[Name, set[str]] = {}
@@ -42,7 +43,8 @@ class Pages:
         """The links that lead to a labelled entity."""
         matches = []
         for anchor in sentence.anchors:
-            name, labels = self._worded(sentence, anchor), set()
+            labels = set()
+            name = self._names.in_any_case(words_of(sentence.text[anchor.start : anchor.end]))
             if name and anchor.target in self._targets.get(name, ()):
                 labels |= name.labels
             if anchor.target in self._labels and names_its_page(sentence.text, anchor):
@@ -50,9 +52,6 @@ class Pages:
             if labels:
                 matches.append(Undecided(anchor.start, anchor.end, tuple(sorted(labels))))
         return matches
-
-    def _worded(self, sentence: Sentence, anchor: Anchor) -> Name | None:
-        return self._names.get(words_of(sentence.text[anchor.start : anchor.end]), any_initial=anchor.start == 0)
 
 
 def title_words(target: str) -> Words:

@@ -80,9 +80,12 @@ class Names:
             name.gold_texts.add(example.text)
             name.labelled += 1
 
+    def in_any_case(self, words: Words) -> Name | None:
+        return self._names.get(folded(words))
+
     def get(self, words: Words, *, any_initial: bool = False) -> Name | None:
         """The name with these words, if the case agrees. A first letter may differ in a name of several words."""
-        name = self._names.get(folded(words))
+        name = self.in_any_case(words)
         if name is None or not words:
             return None
         if self._is_uncased or words in name.spellings:
