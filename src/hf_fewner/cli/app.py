@@ -10,6 +10,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from .augment import augment
 from .check import check
 from .convert import convert
 from .evaluate import evaluate
@@ -45,6 +46,7 @@ app.command()(convert)
 app.command()(check)
 app.command()(sample)
 app.command()(pretrain)
+app.command()(augment)
 app.command()(index)
 
 

@@ -1,0 +1,102 @@
+"""`fewner augment`."""
+
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hf_fewner.data import collect_examples, write_examples
+from hf_fewner.data.texts import read_texts
+from hf_fewner.data.writing import output_format
+from hf_fewner.modeling.errors import InputError, InputWarning
+from hf_fewner.modeling.example import Example
+
+from . import options
+from .files import check_output
+from .messages import quiet_transformers, say
+
+if TYPE_CHECKING:
+    from hf_fewner.augment.exploring import Complete, Scored
+
+_SENTENCES_AT_ONCE = 64
+
+
+def augment(
+    files: options.LabelledFiles,
+    corpus: Annotated[
+        str,
+        typer.Option(metavar="PATH", help="Unlabelled text, an index of it, or an OpenSearch URL.", show_default=False),
+    ],
+    output: options.OutputFile = None,
+    neighbours: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Sentences to retrieve for each example. By default, more for fewer."),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="MODEL", help="A fitted model that labels the other words too.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Drop sentences that overlap this file's. Repeatable.")
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Keep only the best N sentences. By default, all.")
+    ] = None,
+    device: options.Device = None,
+    from_format: options.FromFormat = None,
+    encoding: options.Encoding = "utf-8",
+    text_column: options.TextColumn = None,
+) -> None:
+    """Find unlabelled sentences that resemble labelled ones, and give them labels."""
+    from hf_fewner.augment.choosing import choose
+    from hf_fewner.augment.counts import count_table
+    from hf_fewner.augment.exploring import explore
+    from hf_fewner.augment.propagation import propagate
+    from hf_fewner.augment.retrieval import open_retriever
+
+    inputs = [*files, corpus, *(exclude or ())]
+    check_output(output, inputs)
+    if output_format(output) not in ("jsonl", "json"):
+        raise InputError(f"{output} could not say where its labels came from. Name a .jsonl file; convert that later.")
+    if inputs.count("-") > 1:
+        raise InputError("standard input can be read only once. Name a file for all but one of the inputs.")
+    sources = list(map(options.as_source, files))
+    gold = collect_examples(sources, format=from_format, encoding=encoding, text_column=text_column)
+    excluded = [text for source in exclude or () for text in _texts(source, encoding, text_column)]
+    complete = None if model is None else _load(model, device, gold)
+    with open_retriever(corpus, encoding=encoding, text_column=text_column, device=device) as retriever:
+        found = propagate(gold, retriever, neighbours=neighbours, exclude=excluded)
+    say(found.summary())
+    rows = {"gold": gold, "propagated": choose(found.labelled, limit, gold)}
+    if complete is not None:
+        rows["explored"] = explore(choose(found.examples, limit, gold), complete, gold)
+    write_examples(rows["propagated" if complete is None else "explored"], output)
+    say(count_table(rows))
+
+
+def _texts(source: str, encoding: str, text_column: str | None) -> list[str]:
+    column = None if source.lower().endswith(".txt") else text_column
+    with warnings.catch_warnings(action="ignore", category=InputWarning):  # they are about labels, which are not used
+        return [example.text for example in read_texts(source, encoding=encoding, text_column=column)]
+
+
+def _load(model: str, device: str | None, gold: Sequence[Example]) -> "Complete":
+    from hf_fewner.api import load
+    from hf_fewner.modeling.encoder import make_windower
+    from hf_fewner.modeling.tagging import complete
+    from hf_fewner.training.progress import counted
+
+    quiet_transformers()
+    ner = load(model, device=device)
+    if missing := {entity.label for example in gold for entity in example.entities} - set(ner.types):
+        raise InputError(
+            f"{model} does not know the types {', '.join(sorted(missing))}. Fit it on these examples first."
+        )
+    windower = make_windower(ner.tokenizer, ner.model.config)
+
+    def complete_all(examples: Sequence[Example]) -> "list[Scored]":
+        parts = [examples[first : first + _SENTENCES_AT_ONCE] for first in range(0, len(examples), _SENTENCES_AT_ONCE)]
+        steps = counted(len(parts), "Exploring")
+        return [found for step in steps for found in complete(ner.model, windower, parts[step])]
+
+    return complete_all

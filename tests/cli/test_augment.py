@@ -1,0 +1,130 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from hf_fewner.data import read_examples
+from tests.augment.fakes import labels
+
+GOLD = "[Ada Lovelace](person) sailed to [Oslo](city) in the spring.\n"
+CORPUS = [
+    "The ferry to Oslo leaves at noon.",
+    "In the spring Ada Lovelace wrote to a friend.",
+    "Nobody sailed in the storm.",
+    "They say that the old king of the north came to Oslo twice.",
+    "Ada Lovelace sailed to Oslo in the spring.",
+]
+AUGMENT = ("augment", "gold.txt", "--corpus", "corpus.txt")
+
+
+@pytest.fixture(autouse=True)
+def files(fewner):
+    Path("gold.txt").write_text(GOLD)
+    Path("corpus.txt").write_text("\n".join(CORPUS) + "\n")
+
+
+def test_records_say_where_they_came_from_and_are_counted(fewner):
+    result = fewner(*AUGMENT)
+    records = {record["text"]: record for record in map(json.loads, result.stdout.splitlines())}
+    assert records.keys() == {CORPUS[0], CORPUS[1], CORPUS[3]}
+    assert records[CORPUS[0]] == {
+        "text": CORPUS[0],
+        "entities": [{"start": 13, "end": 17, "label": "city"}],
+        "partial": True,
+        "augment_version": 1,
+        "source": "corpus.txt:1",
+        "gold_text": CORPUS[4],
+        "links": [],
+        "propagated": [[13, 17]],
+        "model_labelled": [],
+    }
+    assert "1 copies of gold sentences" in result.stderr
+    assert [line.split() for line in result.stderr.splitlines()[-2:]] == [
+        ["gold", "1", "2.00", "2"],
+        ["propagated", "3", "1.00", "2"],
+    ]
+
+
+@pytest.mark.parametrize(
+    "held_out",
+    [
+        "The old king of the north came to Oslo.\n",
+        "The old king of the north came to [Oslo](city).\n",
+        json.dumps({"text": "The old king of the north came to Oslo.", "entities": []}),
+        "".join(f"{word}\tO\n" for word in ["The", "old", "king", "of", "the", "north"]) + "Oslo\tB-city\n",
+    ],
+)
+def test_excluded_text_may_be_labelled_or_not(fewner, held_out):
+    Path("test.txt").write_text(held_out)
+    Path("dev.txt").write_text(CORPUS[0])
+    result = fewner(*AUGMENT, "--exclude", "test.txt", "--exclude", "dev.txt", "-o", "out.jsonl")
+    assert list(map(labels, read_examples("out.jsonl"))) == [[("Ada Lovelace", "person")]]
+    assert "2 that overlap excluded text" in result.stderr
+    assert "warning" not in result.stderr
+
+
+def test_the_text_column_may_be_the_corpus_s_alone(fewner):
+    Path("corpus.csv").write_text(f"id,review\n1,{CORPUS[0]}\n")
+    Path("dev.txt").write_text(CORPUS[1])
+    result = fewner("augment", "gold.txt", "--corpus", "corpus.csv", "--text-column", "review", "--exclude", "dev.txt")
+    assert json.loads(result.stdout)["text"] == CORPUS[0]
+
+
+def test_neighbours_and_limit_cap_the_sentences(fewner):
+    assert "Retrieved 2 sentences" in fewner(*AUGMENT, "--neighbours", 2).stderr
+    assert len(fewner(*AUGMENT, "--limit", 2).stdout.splitlines()) == 2
+
+
+def test_a_corpus_that_matches_nothing_gives_a_warning(fewner):
+    Path("corpus.txt").write_text("Zebras graze.\n")
+    result = fewner(*AUGMENT)
+    assert (result.exit_code, result.stdout) == (0, "")
+    assert "warning: no label reached the corpus" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (("-o", "corpus.txt"), "both the input and the output"),
+        (("-o", "out.conll"), "Name a .jsonl file"),
+        (("--exclude", "absent.txt"), "absent.txt: no such file"),
+        (("-", "--exclude", "-"), "only once"),
+    ],
+)
+def test_mistakes_are_named(fewner, flags, message):
+    result = fewner(*AUGMENT, *flags)
+    assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+
+
+def test_without_a_model_torch_is_not_imported():
+    code = "import sys; from hf_fewner.cli.app import app; app(standalone_mode=False); print('torch' in sys.modules)"
+    run = subprocess.run([sys.executable, "-c", code, *AUGMENT, "-o", "out.jsonl"], capture_output=True, text=True)
+    assert run.stdout == "False\n", run.stderr
+
+
+def test_a_model_is_fitted_on_the_output_and_explores_in_agreement_with_it(fewner, tiny_encoder):
+    from examples.build_crossner_gpda import main
+
+    Path("data/ai").mkdir(parents=True)
+    for name, text in {"train.txt": GOLD, "dev.txt": CORPUS[3], "test.txt": "Zebras graze."}.items():
+        Path("data/ai", name).write_text(text)
+    main(["data", "--corpus", "corpus.txt", "--domains", "ai", "--base", str(tiny_encoder()), "--steps", "2"])
+    propagated, explored = (list(read_examples(f"data/ai/{name}.jsonl")) for name in ("propagated", "explored"))
+    assert sorted(example.text for example in explored) == sorted(CORPUS[:3])
+    by_text = {example.text: example for example in explored}
+    assert len(propagated) == 2
+    for example in propagated:
+        assert set(example.entities) <= set(by_text[example.text].entities)
+    for example in explored:
+        assert not example.partial
+        spans = sorted([*example.extra["propagated"], *example.extra["model_labelled"]])
+        assert spans == [[start, end] for start, end, _ in example.entities]
+    refit = fewner("fit", "gold.txt", "data/ai/explored.jsonl", "--base", tiny_encoder(), "--steps", 1, "-o", "again")
+    assert refit.exit_code == 0, refit.stderr
+
+    Path("gold.txt").write_text("The [ferry](boat) left.\n")
+    assert "does not know the types boat" in fewner(*AUGMENT, "--model", "again").stderr
+    with pytest.raises(SystemExit, match="2"):
+        main(["data", "--corpus", "corpus.txt", "--domains", "music"])
