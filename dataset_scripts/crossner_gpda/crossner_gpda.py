@@ -25,7 +25,8 @@ _GOLD_FILES = {"train": "train.txt", "validation": "dev.txt", "test": "test.txt"
 _FILES = {**_GOLD_FILES, "propagated": "propagated.jsonl", "explored": "explored.jsonl"}
 _AUGMENT_VERSION = 1
 _SEARCH_DEPTH = 4
-_SCRIPT_DIGEST = hashlib.sha256(Path(__file__).read_bytes()).digest()
+# datasets 3.6 cannot read what a later version cached.
+_SCRIPT_DIGEST = hashlib.sha256(Path(__file__).read_bytes() + datasets.__version__.encode()).digest()
 
 _TEXT, _OFFSET = datasets.Value("string"), datasets.Value("int32")
 _RECORD = {

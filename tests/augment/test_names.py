@@ -63,6 +63,13 @@ def test_chinese_names_match_without_spaces(text, expected):
     assert found(text, examples("他在[北京](city)的[清华大学](school)学习,去过[美](country)。")) == expected
 
 
+def test_a_name_may_stand_against_another_entity():
+    gold = examples("[浙江省](province)[杭州市](city)[西湖区](district)", "[江苏省](province)[南京市](city)")
+    assert found("江苏省杭州市西溪路", gold) == ["江苏省", "杭州市"]
+    gold = examples("[red](colour) [nike](brand) [running shoes](product)")
+    assert found("blue nike hoodie", gold) == ["nike"]
+
+
 def test_whether_gold_labels_every_name():
     text = "Then [Ada Lovelace](person) met {}."
     assert Names(examples(*[text.format("[Alan Turing](person)")] * 5)).cover_names

@@ -51,18 +51,23 @@ class Names:
 
     def __init__(self, gold: Sequence[Example], texts: Iterable[str] = ()) -> None:
         self._names: dict[Words, Name] = defaultdict(Name)
-        self._inside: Counter[str] = Counter()
-        self._outside: Counter[str] = Counter()
+        # How much more often a word carries an entity on, leftward (-1) or rightward (1), than it does not.
+        self._extends: Counter[tuple[str, int]] = Counter()
+        self._plain: set[str] = set()  # words outside entities, and not capitalised as names are
         self._is_uncased = not any(is_capitalised(example.text) for example in gold)
         capitals: Counter[bool] = Counter()
         for example in gold:
             self._add_entities(example)
             for number, (start, end) in enumerate(split_words(example.text)):
-                inside, word = touches(example.entities, start, end), example.text[start:end]
-                if inside or _is_known(example, start, end):
-                    (self._inside if inside else self._outside)[word.casefold()] += 1
+                word = example.text[start:end]
+                around = [entity for entity in example.entities if touches([entity], start, end)]
+                if around or _is_known(example, start, end):
+                    self._extends[word.casefold(), -1] += 1 if any(one.end > end for one in around) else -1
+                    self._extends[word.casefold(), 1] += 1 if any(one.start < start for one in around) else -1
+                    if not (around or (number and is_capitalised(word))):
+                        self._plain.add(word.casefold())
                 if number and is_capitalised(word):
-                    capitals[inside] += 1
+                    capitals[bool(around)] += 1
         self.cover_names = capitals[True] >= max(_NAMES_SHARE * capitals.total(), _FEWEST_CAPITALISED)
         self._starts = {key[:length] for key in self._names for length in range(1, len(key) + 1)}
         self._counts = Counter(word for text in (*texts, *(one.text for one in gold)) for word in words_of(text)[1:])
@@ -97,7 +102,7 @@ class Names:
 
     def is_ordinary(self, word: str) -> bool:
         """Whether a sentence's first word is likely to be capitalised for that reason alone."""
-        return self._counts[word.lower()] > self._counts[word] or self._is_plain(word)
+        return self._counts[word.lower()] > self._counts[word] or word.casefold() in self._plain
 
     def find(self, text: str) -> list[Undecided]:
         """The names that stand in the text as whole words, leaving out whatever is ambiguous."""
@@ -144,18 +149,19 @@ class Names:
             if not beyond:
                 continue
             word = words[beyond[0]]
+            extends = self._extends[word.casefold(), step]
             if word in _JOINERS:
                 left, right = spans[max(beyond[0] - 1, 0)], spans[min(beyond[0] + 1, len(words) - 1)]
                 goes_on = len(beyond) > 1 and right[0] - left[1] == 1 and words[beyond[1]].isalnum()
-            elif is_unspaced(word[0]):
-                goes_on = self._inside[word] > self._outside[word]
-            elif not self._is_uncased and any(map(is_capitalised, words[max(first, 1) : last] or words[:1])):
+            elif is_unspaced(word[0]) or self._is_uncased:
+                goes_on = word.isalnum() and extends > 0
+            elif any(map(is_capitalised, words[max(first, 1) : last] or words[:1])):
                 rest = [index for index in beyond if words[index] != "the"]
                 rest = rest[1:] if rest and words[rest[0]] in _LINKING_WORDS else beyond
                 goes_on = bool(rest) and self._is_name_word(words[rest[0]], rest[0])
-                goes_on |= len(word) > 3 and self._inside[word] > self._outside[word]  # as in "Latin jazz"
-            else:
-                goes_on = word.isalnum() and not self._is_plain(word)
+                goes_on |= len(word) > 3 and word.islower() and extends > 0  # as in "Latin jazz"
+            else:  # a term in lower case has no mark of where it ends, so a word that gold lacks may be part of it
+                goes_on = word.isalnum() and extends >= 0
             if goes_on:
                 return False
         return True
@@ -163,9 +169,6 @@ class Names:
     def _is_name_word(self, word: str, index: int) -> bool:
         is_proper = index > 0 or self._counts[word] > self._counts[word.lower()]
         return word[0].isdigit() or (is_capitalised(word) and is_proper)
-
-    def _is_plain(self, word: str) -> bool:
-        return self._outside[word.casefold()] > self._inside[word.casefold()]
 
 
 def touches(spans: Iterable[Sequence], start: int, end: int) -> bool:
