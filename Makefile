@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint format
+.PHONY: demo test test-opensearch lint format
 
 demo: $(READY)
 	$(BIN)/fewner fit examples/tickets.txt -o runs/demo
@@ -10,6 +10,9 @@ demo: $(READY)
 
 test: lint
 	$(BIN)/pytest
+
+test-opensearch: $(READY)
+	$(BIN)/python -m tests.opensearch_server $(BIN)/pytest tests/augment/retrieval/test_opensearch.py
 
 lint: $(READY)
 	$(BIN)/ruff check

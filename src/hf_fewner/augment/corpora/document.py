@@ -21,8 +21,11 @@ class Document(NamedTuple):
     markup: Callable[[str], Iterable[Paragraph]] | None = None
     language: str = "en"
 
+    def paragraphs(self) -> Iterable[Paragraph]:
+        return self.markup(self.text) if self.markup else [Paragraph(self.text, self.anchors)]
+
     def sentences(self) -> Iterator[Sentence]:
         source = self.source.encode(errors="replace").decode()
-        for paragraph in self.markup(self.text) if self.markup else [Paragraph(self.text, self.anchors)]:
+        for paragraph in self.paragraphs():
             for text, anchors in split_sentences(paragraph, self.language):
                 yield Sentence(text, anchors, source)

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import re
 import tarfile
@@ -35,14 +36,15 @@ _CONVERT = "Unpack it, or save its text as plain text, CSV or JSONL."
 
 
 def read_file(binary: Any, name: str, how: Reading) -> Iterator[Document]:
-    """The documents in buffered bytes, which may be compressed, and may be a tar archive of several files."""
+    """The documents in a stream of bytes, which may be compressed, and may be a tar archive of several files."""
     try:
+        binary = binary if hasattr(binary, "peek") else io.BufferedReader(binary)
         unpack = next((opener for magic, opener in _PACKINGS.items() if re.match(magic, binary.peek(8))), None)
         binary = unpack(binary) if unpack else binary
         if binary.peek(512)[257:263] not in (b"ustar\0", b"ustar "):
             yield from _read_unpacked(binary, name, how)
             return
-        with tarfile.open(fileobj=binary, mode="r|") as archive:
+        with tarfile.open(fileobj=binary, mode="r:") as archive:
             for member in archive:
                 if member.isfile() and not PurePath(member.name).name.startswith("."):
                     documents = _read_unpacked(archive.extractfile(member), f"{name}/{member.name}", how)

@@ -71,6 +71,7 @@ def _anchors(items: Any, length: int) -> tuple[Anchor, ...]:
     if isinstance(items, str):  # a table's cell
         with suppress(ValueError):
             items = json.loads(items or "[]")
+    items = items.tolist() if hasattr(items, "tolist") else items  # a DataFrame's cell
     if _is_empty(items):
         return ()
     return tuple(_anchor(item, length) for item in (items if isinstance(items, list | tuple) else [items]))

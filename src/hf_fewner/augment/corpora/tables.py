@@ -28,15 +28,24 @@ def _header(stream: TextStream, text_column: str | None) -> tuple[dict[str, Any]
     found, firsts = [], []
     for separator in (_ONE_COLUMN, *",;\t|"):
         dialect = _dialect(lines, separator)
-        rows = [row for row in _rows(lines[:MAX_TITLE_ROWS], dialect) if any(row.cells)]
-        firsts += [row.cells for row in rows[:1]]
-        # Under a wrong separator, a row of data may be a single cell that happens to read `text`.
-        headers = (row for row in rows if len(row.cells) > 1 or separator == _ONE_COLUMN)
+        rows = list(_rows(lines[:MAX_TITLE_ROWS], dialect))
+        firsts += [row.cells for row in rows if any(row.cells)][:1]
+        headers = (row for row in _possible_headers(rows) if len(row.cells) > 1 or separator == _ONE_COLUMN)
         found += [(dialect, row) for row in headers if records.find_text_column(row.cells, text_column)][:1]
     if not found:
         error = records.no_text_column(f"{stream.name}:1", max(firsts, key=len, default=[]), text_column)
         raise NotACorpus(f"{error} If the file is a text a line, pass --from text.")
     return min(found, key=lambda item: (item[1].number, -len(item[1].cells)))
+
+
+def _possible_headers(rows: list[Row]) -> Iterator[Row]:
+    """Rows that are wider than all above, or follow an empty one. Any other is data, even if a cell reads `text`."""
+    widest = 0
+    for row in rows:
+        width = sum(bool(cell.strip()) for cell in row.cells)
+        if width > widest:
+            yield row
+        widest = max(widest, width) if width else 0
 
 
 def _body(rows: Iterator[Row], header: Row, name: str) -> Iterator[tuple[int, dict[str, str]]]:

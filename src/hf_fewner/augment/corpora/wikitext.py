@@ -1,6 +1,5 @@
 """The running text of a wiki page, without its tables, references, headings, pictures and most templates."""
 
-import html
 import re
 from collections.abc import Iterator
 from urllib.parse import quote
@@ -13,6 +12,7 @@ from .links import parse_links
 from .splitting import Paragraph
 
 _ITEM = "\0"  # marks a list item, which ends with its line
+_ESCAPES = str.maketrans({"&": "&amp;", "<": "&#60;"})  # `&lt;` could start a link
 _HIDDEN_INLINE = {"ref", "math", "chem", "ce", "score", "templatestyles", "includeonly", "indicator"}
 _HIDDEN_BLOCKS = {"table", "gallery", "imagemap", "timeline", "references", "source", "syntaxhighlight", "pre", "graph"}
 _BLOCKS = {"p", "div", "br", "hr", "blockquote", "li", "dd", "dt", "center", "poem"}
@@ -51,9 +51,9 @@ def _render(code: Wikicode | None) -> str:
 def _render_node(node: Node) -> str:
     match node:
         case Text():
-            return html.escape(_EMPHASIS.sub("", node.value), quote=False)
+            return _EMPHASIS.sub("", node.value).translate(_ESCAPES)
         case HTMLEntity():
-            return html.escape(node.normalize(), quote=False)
+            return node.normalize().translate(_ESCAPES)
         case Wikilink() if not _PAGE_FURNITURE.match(title := str(node.title).strip()):
             label = _render(node.text) or _render(node.title).lstrip(":")
             return f'<a href="{quote(title, errors="replace")}">{label}</a>'

@@ -39,7 +39,10 @@ class Writer(Protocol):
 def fill(
     corpus: Corpus, writer: Writer, manifest: Manifest, save: Callable[[Manifest], None], name: object
 ) -> Manifest:
-    """Add the documents that the manifest does not yet count, and return the finished one."""
+    """Add the documents that the manifest does not yet count, and return the finished one.
+
+    `name` is the index's in messages, or None for a temporary one.
+    """
     documents = corpus.documents()
     if manifest.documents:
         logger.info("%s holds %s sentences. Comparing them with the corpus.", name, f"{manifest.sentences:,}")
@@ -52,9 +55,16 @@ def fill(
         if first is not None or not manifest.finished:
             save(replace(manifest, finished=False))
             writer.begin(manifest.sentences)
-            for sentences, after in chain([first] if first else [], batches):
-                writer.add(manifest.sentences, sentences)
-                save(manifest := after)
+            try:
+                for sentences, after in chain([first] if first else [], batches):
+                    writer.add(manifest.sentences, sentences)
+                    save(after)
+                    manifest = after
+            except InputError as error:
+                if name is None or not manifest.sentences:
+                    raise
+                kept = f"{name} keeps its {manifest.sentences:,} sentences, and the same command resumes from there."
+                raise InputError(f"{error} {kept}") from None
             writer.finish()
     save(manifest := replace(manifest, finished=True))
     return manifest

@@ -1,6 +1,7 @@
 """An index's folder: its manifest, its lock, and the checksums of its files."""
 
 import json
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,10 +26,10 @@ class IndexFolder:
         return str(self.path)
 
     def load(self) -> Manifest | None:
-        """The manifest, or None if the folder is new or empty. A finished index is checked against it."""
+        """The manifest, or None if there is no index yet. A finished index is checked against it."""
         if not (self.path / MANIFEST).exists():
-            if self.path.exists() and not (self.path.is_dir() and not any(self.path.glob("[!.]*"))):
-                raise InputError(f"{self} exists and is not an index of hf_fewner. Choose another path, or remove it.")
+            if is_index(self.path):
+                raise damaged(self, f"{MANIFEST} is missing")
             return None
         try:
             record = json.loads((self.path / MANIFEST).read_bytes())
@@ -51,6 +52,8 @@ class IndexFolder:
     def locked(self) -> Iterator[None]:
         """Keep other writers out. The lock dies with its process, so a kill leaves none behind."""
         is_new = not self.path.exists()
+        if not (is_new or is_index(self.path)) and (not self.path.is_dir() or any(self.path.glob("[!.]*"))):
+            raise InputError(f"{self} exists and is not an index of hf_fewner. Choose another path, or remove it.")
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(self.path / ".lock", timeout=0):
@@ -67,7 +70,8 @@ class IndexFolder:
 
 def is_index(path: Path) -> bool:
     """Whether the folder is an index, even one that has lost its manifest."""
-    return any((path / name).exists() for name in (MANIFEST, "data/.managed.json", "data/vectors.faiss"))
+    marks = (MANIFEST, "data/.managed.json", "data/vectors.faiss")
+    return any(os.path.exists(path / mark) for mark in marks)  # noqa: PTH110 (Path.exists raises for a long sentence)
 
 
 def _checksum(file: Path) -> int:

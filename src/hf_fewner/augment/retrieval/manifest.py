@@ -49,13 +49,6 @@ class Manifest:
                 raise damaged(name, f"its {item.name!r} is missing")
         return cls(**{item.name: record[item.name] for item in fields(cls)})
 
-    def check_finished(self, name: object) -> None:
-        if not self.finished:
-            raise InputError(
-                f"{name} is an unfinished index, with {self.sentences:,} sentences so far. "
-                "Run the same `fewner index` command again to finish it."
-            )
-
 
 def damaged(name: object, cause: object) -> InputError:
     return InputError(f"the index {name} is damaged: {cause}. Copy it again, or remove it and run `fewner index`.")
