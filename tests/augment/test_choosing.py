@@ -18,6 +18,11 @@ def test_new_names_rare_types_and_dense_labels_come_first():
     assert chosen(1, "We met [Eve](person) " + "and so on " * 20, "[Eve](person)", "Then we met [Eve](person).") == [2]
 
 
+def test_several_types_beat_a_list_of_one():
+    listed, mixed = "See [Rome](city), [Bern](city), [Riga](city).", "See [Rome](city), [Eve](person), [Fay](person)."
+    assert chosen(1, listed, mixed) == [1]
+
+
 def test_a_name_that_was_chosen_is_no_longer_new():
     assert chosen(2, "We met [Eve](person).", "I saw [Eve](person).", "We later met [Fay](person).") == [0, 2]
 

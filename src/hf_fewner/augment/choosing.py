@@ -40,7 +40,10 @@ def choose(examples: Sequence[Example], limit: int | None, gold: Sequence[Exampl
         types.update(mention.label for mention in found)
 
     def entry(index: int) -> tuple[float, int]:
-        worth = sum(1 / (1 + strings[words]) / (1 + types[label]) ** 0.5 for words, label in mentions[index])
+        alike = Counter(label for _, label in mentions[index])  # or mere lists of countries would win
+        worth = sum(
+            1 / (1 + strings[words]) / ((1 + types[label]) * alike[label]) ** 0.5 for words, label in mentions[index]
+        )
         return -worth / costs[index], index
 
     for example in gold:
