@@ -46,6 +46,8 @@ class MannerConfig(NERConfig):
         prototype_std: The standard deviation of the prior and the posterior.
         prototype_samples: Samples that estimate the likelihood.
         kl_weight: The paper's lambda.
+        span_affinity: How far a word's cosine to the nearest prototype sways the span head. 0 leaves it alone.
+        neutral_similarity: The cosine that sways it neither way.
         rejection: Whether mention typing may reject a span that lies nearer to a rival than to any prototype.
         related_similarity: A memory type this near to a prototype is no rival.
         memory_margin: By how much a memory type must be nearer than every prototype.
@@ -87,6 +89,8 @@ class MannerConfig(NERConfig):
         prototype_std: float = math.exp(-10),
         prototype_samples: int = 5,
         kl_weight: float = 1e-3,
+        span_affinity: float = 0.0,
+        neutral_similarity: float = 0.6,
         rejection: bool = True,
         related_similarity: float = 0.6,
         memory_margin: float = 0.2,
@@ -122,6 +126,8 @@ class MannerConfig(NERConfig):
         self.prototype_std = prototype_std
         self.prototype_samples = prototype_samples
         self.kl_weight = kl_weight
+        self.span_affinity = span_affinity
+        self.neutral_similarity = neutral_similarity
         self.rejection = rejection
         self.related_similarity = related_similarity
         self.memory_margin = memory_margin

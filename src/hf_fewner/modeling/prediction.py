@@ -48,6 +48,23 @@ def rival_similarity(
     return torch.cat(rivals, dim=1).amax(dim=1)
 
 
+def favour_entities(span_logits: torch.Tensor, amounts: torch.Tensor | float) -> torch.Tensor:
+    """`[words, 5]` logits in which O is lower by `[words]` amounts, or by one for all."""
+    return torch.cat([(span_logits[:, OUTSIDE] - amounts)[:, None], span_logits[:, 1:]], dim=1)
+
+
+def sway_spans(model: "MannerForFewShotNER", span_logits: torch.Tensor, vectors: torch.Tensor) -> torch.Tensor:
+    """`[words, 5]` logits that favour the words whose `[words, size]` vectors resemble a prototype.
+
+    The span head knows nothing of the user's types, so by itself it passes over most entities that are not names.
+    """
+    config = model.config
+    if not (config.span_affinity and config.typing == "mention" and config.types):
+        return span_logits
+    nearest = (normalize(vectors, dim=1) @ normalize(model.support.prototypes[1:].float(), dim=1).T).amax(dim=1)
+    return favour_entities(span_logits, config.span_affinity * (nearest - config.neutral_similarity))
+
+
 def find_spans(span_logits: torch.Tensor, lengths: Sequence[int]) -> Spans:
     """The untyped spans in `[words, 5]` logits of texts with these numbers of words."""
     return decode(span_logits.detach().log_softmax(dim=1).cpu().numpy(), lengths)
@@ -70,6 +87,7 @@ def find_entities(
         emissions = iob2_to_bioes(_class_scores(model, vectors).cpu().numpy())
         return decode(np.where(allowed.cpu().numpy(), emissions, -np.inf), lengths)
     by_type = allowed[:, 1:].unflatten(1, (len(model.config.types), 4))
+    span_logits = sway_spans(model, span_logits, vectors)
     span_logits = span_logits.masked_fill(~torch.cat([allowed[:, :1], by_type.any(dim=1)], dim=1), -torch.inf)
     barred = ~torch.cat([allowed[:, :1], by_type.any(dim=2)], dim=1)  # [words, classes]
     spans = find_spans(span_logits, lengths)
@@ -79,9 +97,7 @@ def find_entities(
         probabilities = scores_by_span.masked_fill(span_means(barred.float(), starts, ends) > 0, -torch.inf).softmax(1)
         classes = probabilities.argmax(dim=1)
     else:
-        by_word = (
-            _class_scores(model, vectors).masked_fill(barred, 2 * IMPOSSIBLE).log_softmax(dim=1)
-        )  # [words, classes]
+        by_word = _class_scores(model, vectors).masked_fill(barred, 2 * IMPOSSIBLE).log_softmax(1)  # [words, classes]
         probabilities = span_means(by_word.exp(), starts, ends)
         votes = span_means(one_hot(by_word.argmax(dim=1), by_word.shape[1]).float(), starts, ends)
         # Log-probabilities settle a tied vote, so that the order of the types does not. Probabilities round to 0 and 1.
@@ -97,7 +113,7 @@ def iob2_scores(
     model: "MannerForFewShotNER", span_logits: torch.Tensor, vectors: torch.Tensor, lengths: Sequence[int]
 ) -> torch.Tensor:
     """`[words, tags]`: log-probabilities of IOB2 tags, the product of position and type (Equation 11)."""
-    config = model.config
+    config, span_logits = model.config, sway_spans(model, span_logits, vectors)
     if config.typing == "mention":
         # A word in a decoded span takes that span's type. Any other is typed as a span of its own.
         starts = torch.arange(len(vectors))

@@ -16,12 +16,13 @@ from .evidence import Evidence
 from .example import Entity, Example
 from .packing import batches
 from .passages import Mention, Passage
-from .prediction import find_entities, find_spans
+from .prediction import favour_entities, find_entities, find_spans
 from .targets import Targets, make_targets, send, to_device
 from .windows import Window, WindowedText, Windower
 
 if TYPE_CHECKING:
     from .base_model import NERModel
+    from .configuration_manner import MannerConfig
     from .modeling_crf import BertPartialCRF
     from .modeling_manner import MannerForFewShotNER
 
@@ -109,11 +110,14 @@ def tag(
     return found
 
 
-def with_negatives(passages: Sequence[Passage], span_logits: torch.Tensor) -> list[Passage]:
+def with_negatives(config: "MannerConfig", passages: Sequence[Passage], span_logits: torch.Tensor) -> list[Passage]:
     """The passages, plus the spans that `[words, 5]` logits find where their labels say that there is no entity."""
     lengths = [len(passage.positions) for passage in passages]
     firsts = np.cumsum([0, *lengths])
-    spans = find_spans(span_logits, lengths)
+    # Prototypes will sway the span head, but negatives must not depend on them. So every word gets half of the most.
+    spans = find_spans(
+        favour_entities(span_logits, config.span_affinity * (1 - config.neutral_similarity) / 2), lengths
+    )
     mentions = [list(passage.mentions) for passage in passages]
     for start, end in zip(spans.starts.tolist(), spans.ends.tolist(), strict=True):
         index = int(firsts.searchsorted(start, side="right")) - 1
@@ -145,7 +149,8 @@ def store(model: "MannerForFewShotNER", passages: Sequence[Passage]) -> None:
     passages = [passage for passage in passages if passage.example_hash not in known]
     for batch in batches(passages, lambda passage: passage.pieces, piece_budget(model.device)):
         logits, vectors = read_windows(model, [window for passage in batch for window in passage.windows])
-        targets = to_device(make_targets(model.config, model.config.types, with_negatives(batch, logits)), model.device)
+        batch = with_negatives(model.config, batch, logits)
+        targets = to_device(make_targets(model.config, model.config.types, batch), model.device)
         hashes = torch.tensor([passage.example_hash for passage in batch], device=model.device)
         with model.full_precision():
             units = model.unit_evidence(vectors, targets)

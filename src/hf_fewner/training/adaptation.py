@@ -86,7 +86,7 @@ def adapt(
         if knows_spans and config.rejection and config.typing == "mention":
             # Found before the steps, which teach the span head to pass over these very spans.
             with torch.no_grad():
-                passages = with_negatives(passages, read_passages(model, passages)[0])
+                passages = with_negatives(config, passages, read_passages(model, passages)[0])
         with follow_drift(model, passages):
             _take_steps(model, [*passages, *variants], settings, progress)
         declare_types(model, windower, config.types, {})
