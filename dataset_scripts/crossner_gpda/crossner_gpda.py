@@ -108,7 +108,7 @@ class CrossnerGpda(datasets.GeneratorBasedBuilder):
                 continue
             try:
                 row = _gold_record(texts) if is_gold else _augmented_record(texts[0])
-            except (ValueError, LookupError, TypeError, AttributeError) as error:
+            except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
                 remedy = f"Get it again from {HOMEPAGE}" if is_gold else "Write it again with `fewner augment`"
                 raise DataError(f"{path}:{number} is not in the expected format ({error!r}). {remedy}.") from error
             yield number, row
@@ -118,7 +118,7 @@ def _gold_record(lines: list[str]) -> dict[str, Any]:
     words, offsets = [], []
     entities: list[dict[str, Any]] = []
     start, previous = 0, "O"
-    for word, tag in (line.rstrip().split("\t") for line in lines):
+    for word, tag in (line.strip(" \t").split("\t") for line in lines):
         end = start + len(word)
         words.append(word)
         offsets.append([start, end])

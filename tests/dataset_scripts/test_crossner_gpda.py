@@ -63,6 +63,8 @@ def test_gold_files_are_downloaded_if_there_are_none(load, write, data, makers):
     ("name", "content"),
     [
         ("dev.txt", "a\tO\n\nb\n"),
+        ("dev.txt", "a\tO\n\n\tO\n"),
+        ("explored.jsonl", '\n\n{"text": "a", "entities": [{"start": 1e999}], "augment_version": 1}'),
         ("dev.txt", "a\tO\n\nb\tperson\n"),
         ("explored.jsonl", '\n\n{"text": "cut'),
         ("explored.jsonl", '\n\n{"text": "a", "entities": [], "augment_version": 2}'),
