@@ -165,9 +165,9 @@ def test_settings_and_dev_scores_are_saved_with_the_model(model_folder, tmp_path
 def test_other_languages_get_another_encoder_which_is_named(
     tiny_encoder, monkeypatch, caplog, markup, language, expected
 ):
-    asked, load_base = [], fitting.load_base
+    asked, load_base = [], fitting.load_any_base
     monkeypatch.setattr(fitting, "read_config", lambda name: None)
-    monkeypatch.setattr(fitting, "load_base", lambda name: asked.append(name) or load_base(tiny_encoder()))
+    monkeypatch.setattr(fitting, "load_any_base", lambda name: asked.append(name) or load_base(tiny_encoder()))
     with caplog.at_level(logging.INFO, "hf_fewner"):
         hf_fewner.fit([markup], language=language, steps=1)
     assert asked == [expected] and f"Base: {expected}" in caplog.text

@@ -1,6 +1,5 @@
 """Tiny random encoders with real tokenizers, made offline, and models on them."""
 
-import numpy as np
 import pytest
 import torch
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
@@ -8,13 +7,14 @@ from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
 from hf_fewner.modeling.chains import make_chains
 from hf_fewner.modeling.configuration_manner import PUBLISHED_SETTINGS
-from hf_fewner.modeling.encoder import make_windower, packed_inputs
+from hf_fewner.modeling.encoder import make_windower
 from hf_fewner.modeling.markup import parse_markup
 from hf_fewner.modeling.modeling_crf import BertPartialCRF
 from hf_fewner.modeling.modeling_manner import MannerForFewShotNER
 from hf_fewner.modeling.passages import make_passages
 from hf_fewner.modeling.pipeline_ner import FewShotNERPipeline
 from hf_fewner.training.adaptation import Adaptation, adapt
+from hf_fewner.training.crf_batches import chain_inputs
 
 ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "distilbert", "modernbert")
 
@@ -173,12 +173,7 @@ def tiny_crf(folder, **settings):
 
 def crf_batch(model):
     """`EXAMPLES` as the packed arguments of a CRF model."""
-    chains = [chain for parts in make_chains(tiny_windower(model), EXAMPLES, TYPES) for chain in parts]
-    return {
-        **packed_inputs([window for chain in chains for window in chain.windows], model.config.encoder_config),
-        "lengths": [len(chain.allowed) for chain in chains],
-        "allowed": torch.from_numpy(np.concatenate([chain.allowed for chain in chains])),
-    }
+    return chain_inputs(make_chains(tiny_windower(model), EXAMPLES, TYPES), model.config)
 
 
 def learn_crf(model):

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .modeling.errors import InputError, InputWarning
     from .modeling.modeling_crf import BertPartialCRF
     from .modeling.modeling_manner import MannerForFewShotNER
+    from .training.crf_trainer import PartialCRFTrainer, PartialCRFTrainingArguments
     from .training.episode_evaluation import evaluate_episodes
     from .training.episodic_trainer import EpisodicTrainer, EpisodicTrainingArguments
 
@@ -26,6 +27,8 @@ _HOMES: dict[str, str] = {
     "BertPartialCRF": ".modeling.modeling_crf",
     "EpisodicTrainer": ".training.episodic_trainer",
     "EpisodicTrainingArguments": ".training.episodic_trainer",
+    "PartialCRFTrainer": ".training.crf_trainer",
+    "PartialCRFTrainingArguments": ".training.crf_trainer",
     "evaluate_episodes": ".training.episode_evaluation",
     "load_benchmark": ".hub.benchmarks",
 }
@@ -39,6 +42,8 @@ __all__: list[str] = [
     "InputWarning",
     "MannerConfig",
     "MannerForFewShotNER",
+    "PartialCRFTrainer",
+    "PartialCRFTrainingArguments",
     "evaluate_episodes",
     "fit",
     "load",

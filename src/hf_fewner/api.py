@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from operator import index
@@ -9,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from .data import collect_examples
 from .data.checking import check_examples
+from .data.texts import read_texts
 from .evaluation.scores import score_entities
 from .modeling.descriptions import Describe, parse_descriptions
-from .modeling.errors import InputError
+from .modeling.errors import InputError, InputWarning
 from .modeling.example import Entity, Example, keep_types
 
 if TYPE_CHECKING:
@@ -22,14 +24,20 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_METHODS = ("auto", "manner", "crf")
+
 
 def fit(
     data: Any = (),
     *,
     base: "Base | None" = None,
+    method: str = "auto",
     types: str | Sequence[str] | None = None,
     describe: Describe = None,
+    corpus: Any = None,
+    exclude: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
     dev: Any = None,
+    partial: bool = False,
     language: str | None = None,
     steps: int | None = None,
     seed: int = 0,
@@ -44,11 +52,17 @@ def fit(
         data: A path, a `datasets.Dataset`, or a list of paths, inline markup and records.
         base: A plain encoder, a pretrained source model or a fitted one, which keeps its types. Give a folder, a
             hub id, a model or a pipeline. By default, one that suits the language.
+        method: `"manner"`, which can take further examples at once, or `"crf"`. `"auto"` is a CRF if there is a
+            corpus or the base is one.
         types: Learn only these types, beside those of a fitted base.
         describe: Descriptions by type name, or strings of the form `NAME[=TEXT]`, for a base that reads them.
+        corpus: Unlabelled text to learn from too: a path, a `datasets.Dataset`, an index or an OpenSearch URL.
+        exclude: Files such as a test set. Corpus sentences that overlap their texts, or those of `dev`, are dropped.
         dev: Labelled examples to score the model on. They are not learned from.
+        partial: Whether the examples may hold entities that are not labelled.
         language: The text's language code, which chooses the default base.
-        steps: Gradient steps. By default they follow from the amount of data. 0 only stores the examples.
+        steps: Gradient steps. By default they follow from the amount of data. 0 only stores the examples. With a
+            corpus there are two trainings, and each takes so many.
         seed: On a CPU, the same seed gives the same model.
         device: By default the best that is present.
         format: The format of the files, which is otherwise recognised from their content.
@@ -60,13 +74,22 @@ def fit(
         raise InputError(f"steps is {steps}, but cannot be negative. Use 0 to learn without gradients.")
     if not -(2**63) <= seed < 2**64:
         raise InputError(f"the seed {seed} does not fit in 64 bits. Choose a smaller one.")
+    if method not in _METHODS:
+        raise InputError(f"there is no method {method!r}. Choose one of {', '.join(_METHODS)}.")
+    if corpus is None and exclude:
+        raise InputError("--exclude drops sentences of a corpus, and there is none. Add --corpus, or leave it out.")
+    if corpus is not None and steps == 0:
+        raise InputError("a corpus is learned from by training. Leave out --steps 0, or --corpus.")
 
     def read(source: Any) -> list[Example]:
         return collect_examples(source, format=format, encoding=encoding, text_column=text_column)
 
     descriptions = parse_descriptions(describe)
     examples = [] if isinstance(data, list | tuple) and not data else read(data)
+    if partial:
+        examples = [replace(example, partial=True) for example in examples]
     dev_examples = None if dev is None else read(dev)
+    excluded = [example.text for example in dev_examples or ()] + _texts_of(exclude, encoding, text_column)
     kept, wanted = examples, None
     if types is not None:
         wanted = [name.strip() for name in types.split(",")] if isinstance(types, str) else list(types)
@@ -81,7 +104,9 @@ def fit(
         logger.info("%s", check_examples(kept).short_form())
 
     from .fitting import fit_examples
+    from .gpda import CorpusRequest
 
+    request = CorpusRequest(source=corpus, exclude=excluded, encoding=encoding, text_column=text_column)
     # The model splits raw text in its own way, so it learns from that splitting too.
     examples = [replace(example, word_offsets=None) for example in examples]
     ner = fit_examples(
@@ -93,6 +118,8 @@ def fit(
         seed=seed,
         device=device,
         only=wanted,
+        method=method,
+        corpus=None if corpus is None else request,
     )
     if dev_examples is not None:
         _score_on_dev(ner, keep_types(dev_examples, ner.types))
@@ -114,6 +141,12 @@ def load(
     place = choose_device(device)
     network, tokenizer = load_model(model, revision=revision, dtype=dtype)
     return FewShotNERPipeline(network, tokenizer, task="token-classification", device=place)
+
+
+def _texts_of(sources: Any, encoding: str, text_column: str | None) -> list[str]:
+    names = map(os.fspath, [sources] if isinstance(sources, str | os.PathLike) else sources or ())
+    with warnings.catch_warnings(action="ignore", category=InputWarning):  # they are about labels, which are not used
+        return [item.text for name in names for item in read_texts(name, encoding=encoding, text_column=text_column)]
 
 
 def _check_types_exist(wanted: list[str], examples: list[Example], descriptions: Iterable[str]) -> None:

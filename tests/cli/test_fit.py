@@ -56,6 +56,16 @@ def test_fit_then_predict_then_evaluate(fewner, monkeypatch, device):
     assert json.loads(fewner("evaluate", "out", "good.txt", "--json", "--device", device).stdout)["f1"] == 1
 
 
+def test_the_flags_of_a_corpus_reach_the_fit(fewner):
+    Path("corpus.txt").write_text("It was late in Oslo.\nThey moved to Paris.\nShe was born in London.\n")
+    Path("test.txt").write_text("They moved to Paris.\n")
+    flags = ["--corpus", "corpus.txt", "--exclude", "test.txt", "--method", "manner", "--partial", "--steps", 1]
+    result = fewner("fit", "good.txt", "-o", "out", "--base", "model", *flags)
+    assert (result.exit_code, result.stdout) == (0, "") and "1 that overlap excluded text" in result.stderr
+    settings = json.loads(Path("out/config.json").read_text())["fit_settings"]
+    assert (settings["method"], settings["corpus_sentences"]["explored"]) == ("manner", 2)
+
+
 def test_a_model_can_be_taught_in_place_from_standard_input(fewner):
     result = fewner("fit", "-", "-o", "model", "--base", "model", "--steps", 0, stdin="We met in [May](month).\n")
     assert result.exit_code == 0
@@ -87,6 +97,13 @@ def test_ctrl_c_in_training_leaves_the_earlier_model(fewner, monkeypatch):
         ("fit good.txt --types city,film", ["'film'", "city, person"]),
         ("fit good.txt --describe =food", ["names no type"]),
         ("fit good.txt --describe dish --base model", ["'dish' needs a labelled example"]),
+        ("fit good.txt --method svm", ["'svm'", "auto, manner, crf"]),
+        ("fit good.txt --method crf --steps 0 --base model", ["only by training", "--steps 0"]),
+        ("fit good.txt --exclude good.txt", ["Add --corpus"]),
+        ("fit good.txt --corpus good.txt --steps 0", ["--steps 0"]),
+        ("fit good.txt --corpus missing.txt --base encoder", ["missing.txt"]),
+        ("fit good.txt --corpus good.txt --exclude missing.txt", ["missing.txt"]),
+        ("fit - --corpus -", ["only once"]),
         ("fit good.txt --steps -1", ["negative"]),
         ("fit good.txt --steps 0 --base encoder", ["plain encoder", "--steps 0"]),
         (f"fit good.txt --seed {2**70}", ["seed"]),

@@ -67,6 +67,16 @@ def test_a_scaled_update_is_refused_as_loading_would_merge_it_wrongly(updated, t
         starter.save_starter(updated(alpha=8), tmp_path)
 
 
+def test_a_crf_starts_from_the_starters_encoder_and_heads(updated, tmp_path, monkeypatch):
+    starter.save_starter(updated(), tmp_path)
+    monkeypatch.setattr(fitting, "STARTER_FOLDER", tmp_path)
+    monkeypatch.setattr(fitting, "tune_crf", lambda *_: None)
+    crf, manner = hf_fewner.fit(MARKUP, method="crf").model, hf_fewner.fit(MARKUP, steps=0).model
+    for name in ("encoder", "span_head", "projection"):
+        torch.testing.assert_close(getattr(crf, name).state_dict(), getattr(manner, name).state_dict())
+    assert torch.cosine_similarity(crf.prototypes.weight, manner.support.prototypes[1:]).min() > 0.9999
+
+
 def test_fit_starts_from_the_starter_for_english_and_says_so(updated, tmp_path, monkeypatch, caplog):
     starter.save_starter(updated(), tmp_path / "starter")
     monkeypatch.setattr(fitting, "STARTER_FOLDER", tmp_path / "starter")

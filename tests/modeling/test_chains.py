@@ -16,7 +16,7 @@ ANY = " ".join(TAGS)
 
 
 def tags(example):
-    (chains,) = make_chains(WINDOWER, [example], ["a", "b", "c"])
+    chains = make_chains(WINDOWER, [example], ["a", "b", "c"])
     return [" ".join(TAGS[word]) for chain in chains for word in chain.allowed]
 
 
@@ -43,8 +43,8 @@ def test_an_entity_of_another_type_is_none():
 
 
 def test_a_long_example_is_cut_between_entities_and_an_empty_one_gives_nothing():
-    long, empty = make_chains(WINDOWER, [parse_markup("[New York](a) day " * 20), Example(" ")], ["a"])
-    assert len(long) > 1 and not empty
+    long = make_chains(WINDOWER, [parse_markup("[New York](a) day " * 20), Example(" ")], ["a"])
+    assert len(long) > 1
     assert all(len(chain.allowed) == sum(len(window.word_pieces) for window in chain.windows) for chain in long)
     assert not any(chain.allowed[-1, 1] for chain in long)
     assert np.concatenate([chain.allowed for chain in long]).argmax(axis=1).tolist() == [1, 3, 0] * 20

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from hf_fewner.modeling.errors import InputError
 from hf_fewner.modeling.folders import check_destination
 
 from . import options
@@ -19,12 +20,23 @@ def fit(
         str | None,
         typer.Option(metavar="MODEL", help="An encoder, a source model or a fitted one. By default it suits the text."),
     ] = None,
+    method: Annotated[
+        str, typer.Option(metavar="auto|manner|crf", help="The kind of model. auto is a CRF if there is a corpus.")
+    ] = "auto",
     types: options.Types = None,
     describe: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME[=TEXT]", help="Describe a type, or declare one without examples. Repeatable."),
     ] = None,
+    corpus: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Unlabelled text to learn from too, or an index of it.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Drop corpus sentences that overlap this file's. Repeatable."),
+    ] = None,
     dev: Annotated[str | None, typer.Option(metavar="FILE", help="Labelled examples to score the model on.")] = None,
+    partial: Annotated[bool, typer.Option("--partial", help="The examples may hold unlabelled entities.")] = False,
     language: options.Language = None,
     steps: Annotated[
         int | None, typer.Option(metavar="N", help="Gradient steps, or 0 for none. By default the data decides.")
@@ -38,14 +50,20 @@ def fit(
     """Learn from labelled examples, and save the model."""
     from hf_fewner import api
 
+    if [*(files or ()), corpus, dev, *(exclude or ())].count("-") > 1:
+        raise InputError("standard input can be read only once. Name a file for all but one of the inputs.")
     check_destination(output)
     quiet_transformers()
     ner = api.fit(
         [options.as_source(name) for name in files or ()],
         base=base,
+        method=method,
         types=options.split_types(types),
         describe=describe,
+        corpus=corpus,
+        exclude=exclude or (),
         dev=None if dev is None else options.as_source(dev),
+        partial=partial,
         language=language,
         steps=steps,
         seed=seed,

@@ -1,25 +1,20 @@
 """Examples as a CRF learns from them: for each word, the set of tags that its labels leave open."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .decoding import OUTSIDE, span_positions
 from .example import Example, keep_types
-from .passages import split_example, touched_words, word_entities, word_undecided
-from .windows import Window, Windower
+from .passages import Passage, split_example, touched_words, word_entities, word_undecided
+from .windows import Windower
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Chain:
-    """A short example, or a part of a long one that cuts no entity.
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class Chain(Passage):
+    """A passage with `allowed`, `[words, tags]`: whether a word may have a tag."""
 
-    Attributes:
-        allowed: `[words, tags]`, whether a word may have a tag.
-    """
-
-    windows: list[Window]
     allowed: np.ndarray
 
 
@@ -43,11 +38,13 @@ def allowed_tags(example: Example, words: np.ndarray, types: Sequence[str]) -> n
     return allowed
 
 
-def make_chains(windower: Windower, examples: Sequence[Example], types: Sequence[str]) -> Iterator[list[Chain]]:
-    """The chains of each example. They are cut where its passages are."""
+def make_chains(windower: Windower, examples: Sequence[Example], types: Sequence[str]) -> list[Chain]:
+    """The examples' passages, as `make_passages` cuts them, with their allowed tags."""
+    chains = []
     texts = windower([example.text for example in examples], [example.word_offsets for example in examples])
     for example, text in zip(examples, texts, strict=True):
-        passages = list(split_example(example, text, types))
-        cuts = np.cumsum([len(passage.positions) for passage in passages], dtype=np.int64)
-        parts = np.split(allowed_tags(example, text.words, types), cuts)[:-1]
-        yield [Chain(passage.windows, allowed) for passage, allowed in zip(passages, parts, strict=True)]
+        rest = allowed_tags(example, text.words, types)
+        for part in split_example(example, text, types):
+            allowed, rest = np.split(rest, [len(part.positions)])
+            chains.append(Chain(part.windows, part.positions, part.mentions, part.example_hash, allowed=allowed))
+    return chains

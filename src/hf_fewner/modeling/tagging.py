@@ -81,7 +81,10 @@ def complete(model: "NERModel", windower: Windower, examples: Sequence[Example])
     return found
 
 
-def _decode(model: Any, windows: Sequence[Window], lengths: Sequence[int], allowed: np.ndarray | None) -> Spans:
+def decode_windows(
+    model: Any, windows: Sequence[Window], lengths: Sequence[int], allowed: np.ndarray | None = None
+) -> Spans:
+    """The entities in the windows' words, which belong to texts of these lengths."""
     if is_crf(model):
         parts = [model.read_words(**inputs).cpu().numpy() for inputs in packed_batches(model, windows)]
         emissions = np.concatenate([np.zeros((0, len(model.crf.first))), *parts])
@@ -100,7 +103,7 @@ def tag(
 ) -> list[list[tuple[Entity, float]]]:
     """The entities of each text, with their probabilities. They keep to the `[words, tags]` allowed BIOES tags."""
     lengths = [len(text.words) for text in texts]
-    spans = _decode(model, [window for text in texts for window in text.windows], lengths, allowed)
+    spans = decode_windows(model, [window for text in texts for window in text.windows], lengths, allowed)
     words = np.concatenate([np.zeros((0, 2), dtype=np.int64), *(text.words for text in texts)])
     owners = np.searchsorted(np.cumsum(lengths), spans.starts, side="right")
     columns = (owners, words[spans.starts, 0], words[spans.ends - 1, 1], spans.classes, spans.scores)

@@ -1,0 +1,213 @@
+"""Rows of GPDA's Table 1 on one CrossNER domain.
+
+    accelerate launch examples/train_gpda.py music --data-dir DATA --conll DATA/crossner/conll2003/train.txt
+
+Each row adds a line to results.jsonl in the output folder. Run the same command again to resume.
+"""
+
+import argparse
+import json
+import os
+import shutil
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import PartialState
+from transformers import AutoTokenizer, set_seed
+
+from hf_fewner import BertPartialCRF, InputError, PartialCRFTrainer, PartialCRFTrainingArguments, load_benchmark
+from hf_fewner.augment.choosing import choose
+from hf_fewner.augment.exploring import explore_naively
+from hf_fewner.augment.propagation import propagate
+from hf_fewner.augment.replacement import replace_mentions
+from hf_fewner.augment.retrieval import open_retriever
+from hf_fewner.data import collect_examples, write_examples
+from hf_fewner.evaluation.episode_results import check_settings
+from hf_fewner.modeling.encoder import make_windower
+from hf_fewner.modeling.example import Example
+from hf_fewner.modeling.tagging import complete
+from hf_fewner.training.checkpoints import claim_folder, last_whole_checkpoint
+from hf_fewner.training.devices import has_fast_bfloat16
+
+DOMAINS = ("ai", "literature", "music", "politics", "science")
+# The last is not in the paper: sparse retrieval with EEA, and its entities swapped into the gold sentences too.
+ROWS = ("bert-crf", "nerda", "sparse", "dense", "sparse-eea", "sparse-eea-nerda")
+NERDA_COPIES = 60  # of each gold sentence, as in Table 2
+
+_SOURCE_SETTINGS = ("encoder", "conll", "conll_steps", "loss", "batch_size", "learning_rate", "seed")
+_ROW_SETTINGS = (*_SOURCE_SETTINGS, "steps", "validate_every", "gold_share", "augmented_weight", "neighbours", "limit")
+
+
+def types_of(examples: Sequence[Example]) -> list[str]:
+    return sorted({entity.label for example in examples for entity in example.entities})
+
+
+class Experiment:
+    """A domain's data, and the models and sentences of its rows, each of which is made once and kept on disk."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.state = PartialState(cpu=not (torch.cuda.is_available() or torch.backends.mps.is_available()))
+        if options.batch_size % self.state.num_processes:
+            raise InputError(f"--batch-size must be a multiple of the {self.state.num_processes} processes.")
+        self.tokenizer = AutoTokenizer.from_pretrained(options.encoder)
+        self.data = load_benchmark("crossner_gpda", options.domain, data_dir=options.data_dir)
+        self.gold, self.dev, self.test = map(self.split, ("train", "validation", "test"))
+
+    def split(self, name: str) -> list[Example]:
+        if name not in self.data:
+            raise InputError(f"{self.options.domain} has no {name} split. Add its file, or for GPDA give --corpus.")
+        return collect_examples(list(self.data[name]))
+
+    def settings(self, row: str) -> dict[str, Any]:
+        corpus = {"sparse": self.options.corpus, "dense": self.options.dense_index}.get(row.split("-")[0])
+        return {name: getattr(self.options, name) for name in _ROW_SETTINGS} | {"corpus": corpus}
+
+    def trainer(self, model: BertPartialCRF, folder: Path, data: dict[str, Any], **arguments: Any) -> PartialCRFTrainer:
+        args = PartialCRFTrainingArguments(
+            str(folder),
+            seed=self.options.seed,
+            per_device_train_batch_size=self.options.batch_size // self.state.num_processes,
+            learning_rate=self.options.learning_rate,
+            save_total_limit=1,
+            use_cpu=self.state.device.type == "cpu",
+            bf16=has_fast_bfloat16(self.state.device),
+            dataloader_pin_memory=False,
+            logging_steps=100,
+            report_to="none",
+            **({"save_steps": 100} | arguments),
+        )
+        return PartialCRFTrainer(model, args, processing_class=self.tokenizer, **data)
+
+    def train(self, model: BertPartialCRF, folder: Path, data: dict[str, Any], **arguments: Any) -> None:
+        trainer = self.trainer(model, folder, data, **arguments)
+        trainer.train(resume_from_checkpoint=last_whole_checkpoint(folder))
+        trainer.save_model(str(folder / "saving"))
+        self.state.wait_for_everyone()
+        if self.state.is_main_process:
+            (folder / "saving").rename(folder / "final")  # so that a killed run leaves no half of a model there
+            for checkpoint in folder.glob("checkpoint-*"):
+                shutil.rmtree(checkpoint)
+        self.state.wait_for_everyone()
+
+    def fresh_model(self, types: list[str]) -> BertPartialCRF:
+        set_seed(self.options.seed)
+        return BertPartialCRF.from_encoder(self.options.encoder, types=types, loss=self.options.loss)
+
+    def starting_model(self) -> BertPartialCRF:
+        """The encoder with new heads, or the model of one pass over CoNLL, which keeps the types that both have."""
+        options = self.options
+        if options.conll is None:
+            return self.fresh_model(types_of(self.gold))
+        folder = options.output / "models" / f"conll-seed{options.seed}"
+        claim_folder(folder, {name: getattr(options, name) for name in _SOURCE_SETTINGS})
+        if not (folder / "final").is_dir():
+            source = collect_examples(Path(options.conll))
+            length = {"num_train_epochs": 1, "max_steps": options.conll_steps or -1}
+            self.train(self.fresh_model(types_of(source)), folder, {"train_dataset": source}, **length)
+        set_seed(options.seed)
+        return BertPartialCRF.from_pretrained(folder / "final").with_types(types_of(self.gold))
+
+    def folder(self, row: str) -> Path:
+        folder = self.options.output / "models" / self.options.domain / f"{row}-seed{self.options.seed}"
+        claim_folder(folder, self.settings(row))
+        return folder
+
+    def model(self, row: str) -> BertPartialCRF:
+        options, folder = self.options, self.folder(row)
+        if not (folder / "final").is_dir():
+            data = {"train_dataset": self.gold, "augmented_dataset": self.augmented(row), "eval_dataset": self.dev}
+            arguments = {name: getattr(options, name) for name in ("gold_share", "augmented_weight")}
+            if interval := min(options.validate_every, options.steps):
+                arguments |= {"eval_strategy": "steps", "eval_steps": interval, "save_steps": interval}
+                arguments["load_best_model_at_end"] = True
+            self.train(self.starting_model(), folder, data, max_steps=options.steps, **arguments)
+        return BertPartialCRF.from_pretrained(folder / "final").to(self.state.device)
+
+    def augmented(self, row: str) -> list[Example]:
+        """The row's further sentences. Those that take retrieval are made by one process, and read by all."""
+        options, copies = self.options, NERDA_COPIES * len(self.gold)
+        if row == "bert-crf":
+            return []
+        if row.endswith("nerda"):
+            explored = self.augmented("sparse-eea") if row != "nerda" else []
+            return explored + replace_mentions(self.gold, len(explored) or copies, donors=explored, seed=options.seed)
+        corpus = self.settings(row)["corpus"]
+        if corpus is None:
+            return choose(self.split("propagated" if row == "sparse" else "explored"), options.limit, self.gold)
+        path = self.folder(row) / "augmented.jsonl"
+        teacher = self.model("sparse") if row == "sparse-eea" else None
+        if self.state.is_main_process and not path.is_file():
+            with open_retriever(corpus) as retriever:
+                unseen = [example.text for example in (*self.dev, *self.test)]
+                found = propagate(self.gold, retriever, neighbours=options.neighbours, exclude=unseen, links_only=True)
+            examples = choose(found.labelled if teacher is None else found.examples, options.limit, self.gold)
+            if teacher is not None:
+                windower = make_windower(self.tokenizer, teacher.config)
+                examples = explore_naively(examples, partial(complete, teacher, windower))
+            write_examples(examples, path)
+        self.state.wait_for_everyone()
+        return collect_examples(path)
+
+    def result(self, row: str) -> dict[str, Any]:
+        """The row's line of results.jsonl, which is worked out and added unless it is there."""
+        path = self.options.output / "results.jsonl"
+        key = {"domain": self.options.domain, "row": row, "seed": self.options.seed}
+        for line in map(json.loads, path.read_bytes().splitlines() if path.is_file() else ()):
+            if key.items() <= line.items():
+                check_settings(path, line["settings"], self.settings(row))
+                return line
+        trainer = self.trainer(self.model(row), self.folder(row), {})
+        scores = trainer.evaluate(self.dev, metric_key_prefix="dev") | trainer.evaluate(self.test, None, "test")
+        line = key | {name: value for name, value in scores.items() if not name.endswith(("runtime", "epoch"))}
+        line |= {"augmented": len(self.augmented(row)), "settings": self.settings(row)}
+        if self.state.is_main_process:
+            with path.open("a", encoding="utf-8") as file:
+                file.write(json.dumps(line) + "\n")
+        self.state.wait_for_everyone()
+        return line
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add = parser.add_argument
+    add("domain", choices=DOMAINS)
+    add("--rows", nargs="+", choices=ROWS, default=["bert-crf", "nerda", "sparse", "sparse-eea"])
+    add("--data-dir", default=os.environ.get("FEWNER_DATA"), help="holds CrossNER's files (default: $FEWNER_DATA)")
+    add("--output", type=Path, default=Path("runs/gpda"), help="for results and models (default: %(default)s)")
+    add("--corpus", help="linked text or its BM25 index (default: the dataset's propagated and explored splits)")
+    add("--dense-index", help="a dense index, for the dense row")
+    add("--neighbours", type=int, default=40, help="retrieved for each gold sentence (default: %(default)s)")
+    add("--limit", type=int, help="keep only the best so many retrieved sentences")
+    add("--encoder", default="google-bert/bert-base-cased", help="a folder or hub id (default: %(default)s)")
+    add("--conll", help="a labelled file to pass over once first")
+    add("--conll-steps", type=int, help="take so many steps on it instead")
+    add("--loss", choices=("marginals", "paths"), default="marginals", help="(default: the paper's marginals)")
+    add("--steps", type=int, default=1000, help="for each row (default: %(default)s)")
+    add("--batch-size", type=int, default=16, help="sentences a step, over all processes (default: %(default)s)")
+    add("--learning-rate", type=float, default=5e-5, help="of the encoder (default: %(default)s)")
+    add("--gold-share", type=float, default=0.0, help="repeat the gold sentences to this share (default: no repeats)")
+    add("--augmented-weight", type=float, default=1.0, help="the factor of their loss (default: %(default)s)")
+    add("--validate-every", type=int, default=100, help="steps; 0 keeps the last model (default: %(default)s)")
+    add("--seed", type=int, default=0)
+    options = parser.parse_args(arguments)
+    if "dense" in options.rows and options.dense_index is None:
+        parser.error("the dense row needs --dense-index")
+    if min(options.steps, options.batch_size) < 1:
+        parser.error("--steps and --batch-size must be at least 1")
+    # cuDNN plans attention anew for each shape, and packed batches seldom repeat one.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        experiment = Experiment(options)
+        for row in options.rows:
+            line = experiment.result(row)
+            experiment.state.print(json.dumps(line))
+    except InputError as error:
+        parser.exit(2, f"error: {error}\n")
+
+
+if __name__ == "__main__":
+    main()

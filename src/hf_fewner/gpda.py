@@ -1,0 +1,73 @@
+"""GPDA's part in `fit`: a teacher labels corpus sentences like the gold ones, and a student learns from both."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .augment.choosing import choose
+from .augment.counts import count_table
+from .augment.exploring import Scored, explore
+from .augment.propagation import Propagation, propagate
+from .augment.retrieval import open_retriever
+from .modeling.encoder import make_windower
+from .modeling.example import Example
+from .modeling.pipeline_ner import FewShotNERPipeline
+from .modeling.tagging import complete
+from .training.progress import counted
+
+logger = logging.getLogger(__name__)
+
+_FEWEST_SENTENCES, _SENTENCES_A_GOLD_ONE, _MOST_SENTENCES = 650, 15, 2000
+_SENTENCES_AT_ONCE = 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusRequest:
+    """Unlabelled text in any form that `open_retriever` takes, and texts that must not be learned from."""
+
+    source: Any
+    exclude: Sequence[str] = ()
+    encoding: str = "utf-8"
+    text_column: str | None = None
+
+
+def find_sentences(gold: Sequence[Example], corpus: CorpusRequest, device: str | None) -> Propagation | None:
+    """The gold sentences' neighbours with propagated labels, or None, after a warning, if no label reached any."""
+    reading: dict[str, Any] = {"encoding": corpus.encoding, "text_column": corpus.text_column, "device": device}
+    with open_retriever(corpus.source, **reading) as retriever:
+        found = propagate(gold, retriever, exclude=corpus.exclude)
+    logger.info("%s", found.summary())
+    return found if found.labelled else None
+
+
+def teach_with_corpus(
+    gold: Sequence[Example], found: Propagation, train: Callable[[Sequence[Example]], FewShotNERPipeline]
+) -> FewShotNERPipeline:
+    """The student. `train` fits the base afresh, to the gold examples and to the augmented ones that it is given.
+
+    The teacher sees no propagated label, since sentences that show only entities would make it find too many. The
+    student starts afresh, since a model learns little from labels that it made itself.
+    """
+    limit = min(_FEWEST_SENTENCES + _SENTENCES_A_GOLD_ONE * len(gold), _MOST_SENTENCES)
+    chosen = choose(found.examples, limit, gold)
+    logger.info("The teacher learns from the gold sentences.")
+    explored = _explored_by(train(()), chosen, gold)
+    propagated = Propagation(chosen, found.dropped).labelled
+    logger.info("%s", count_table({"gold": gold, "propagated": propagated, "explored": explored}))
+    logger.info("The student learns from the gold and the explored sentences.")
+    student = train(explored)
+    counts = {"retrieved": len(found.examples), "propagated": len(propagated), "explored": len(explored)}
+    student.model.config.fit_settings["corpus_sentences"] = counts
+    return student
+
+
+def _explored_by(teacher: FewShotNERPipeline, sentences: Sequence[Example], gold: Sequence[Example]) -> list[Example]:
+    windower = make_windower(teacher.tokenizer, teacher.model.config)
+
+    def tag(examples: Sequence[Example]) -> list[Scored]:
+        firsts = range(0, len(examples), _SENTENCES_AT_ONCE)
+        parts = (examples[firsts[part] :][:_SENTENCES_AT_ONCE] for part in counted(len(firsts), "Exploring"))
+        return [entities for part in parts for entities in complete(teacher.model, windower, part)]
+
+    return explore(sentences, tag, gold)

@@ -1,0 +1,140 @@
+"""Training a CRF model on gold and augmented sentences (section 2 of GPDA's paper)."""
+
+import time
+from collections.abc import Callable, Sized
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from accelerate.utils import gather_object
+from transformers import PreTrainedTokenizerBase, Trainer, TrainingArguments
+
+from ..data import collect_examples
+from ..evaluation.scores import score_entities
+from ..modeling.encoder import make_windower
+from ..modeling.errors import InputError
+from ..modeling.example import Example, keep_types
+from ..modeling.modeling_crf import BertPartialCRF
+from ..modeling.tagging import complete
+from .crf_batches import ChainCollator, Mixture, gold_repeats
+
+
+@dataclass
+class PartialCRFTrainingArguments(TrainingArguments):
+    """`TrainingArguments` with the mix of gold and augmented data. By default that is their union, as in the paper."""
+
+    warmup_steps: float = 0.1
+    max_grad_norm: float = 5.0
+    remove_unused_columns: bool = False
+    # A batch of one-word texts uses no transition.
+    ddp_find_unused_parameters: bool | None = True
+    head_learning_rate: float = field(default=1e-3, metadata={"help": "The rate of the emissions and transitions."})
+    freeze_embeddings: bool = field(default=True, metadata={"help": "Whether the encoder's embeddings stay fixed."})
+    augmented_weight: float = field(default=1.0, metadata={"help": "The factor of an augmented example's loss."})
+    gold_share: float = field(
+        default=0.0, metadata={"help": "The gold examples are repeated until they are about this share of an epoch."}
+    )
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.gold_share < 1:
+            raise InputError(f"gold_share is {self.gold_share}. It must be at least 0 and below 1.")
+        if not self.augmented_weight >= 0:
+            raise InputError(f"augmented_weight is {self.augmented_weight}. It must be at least 0.")
+        # Evaluation gives span scores, and not the loss that Trainer would look for.
+        if self.load_best_model_at_end or self.lr_scheduler_type == "reduce_lr_on_plateau":
+            self.metric_for_best_model = self.metric_for_best_model or "f1"
+        super().__post_init__()
+
+    @property
+    def n_gpu(self) -> int:
+        """At most 1. DataParallel would cut packed rows off from their labels; start a process for each GPU."""
+        return min(1, super().n_gpu)
+
+
+class PartialCRFTrainer(Trainer):
+    """A `Trainer` whose datasets hold records or inline markup. `train_dataset` is the gold data.
+
+    `processing_class` is the tokenizer, and is required. `compute_metrics`, if given, takes the span scores of an
+    evaluation, and adds to its metrics.
+    """
+
+    args: PartialCRFTrainingArguments
+    model: BertPartialCRF
+    processing_class: PreTrainedTokenizerBase
+
+    def __init__(
+        self,
+        model: BertPartialCRF | None = None,
+        args: PartialCRFTrainingArguments | None = None,
+        data_collator: Callable[[list[Any]], dict[str, Any]] | None = None,
+        train_dataset: Any = None,
+        eval_dataset: Any = None,
+        processing_class: PreTrainedTokenizerBase | None = None,
+        *others: Any,
+        augmented_dataset: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        args = args or PartialCRFTrainingArguments("tmp_trainer")
+        if not isinstance(args, PartialCRFTrainingArguments):
+            raise InputError(f"args is a {type(args).__name__}. PartialCRFTrainer takes PartialCRFTrainingArguments.")
+        if processing_class is None:
+            raise InputError("PartialCRFTrainer needs the tokenizer. Pass it as processing_class.")
+        if augmented_dataset is not None:
+            if not (isinstance(train_dataset, Sized) and isinstance(augmented_dataset, Sized)):
+                raise InputError("to be mixed, train_dataset and augmented_dataset must each be a list or a Dataset.")
+            gold: Any = train_dataset
+            repeats = gold_repeats(len(gold), len(augmented_dataset), args.gold_share)
+            train_dataset = Mixture(gold, augmented_dataset, repeats, args.augmented_weight)
+        super().__init__(model, args, data_collator, train_dataset, eval_dataset, processing_class, *others, **kwargs)
+        if not isinstance(self.model, BertPartialCRF):
+            raise InputError(f"the model is a {type(self.model).__name__}. Make one with BertPartialCRF.from_encoder.")
+        self.data_collator = data_collator or ChainCollator(processing_class, self.model.config)
+        self._freeze(self.model)
+
+    def call_model_init(self, trial: Any = None) -> Any:
+        return self._freeze(super().call_model_init(trial))
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
+        if self.optimizer is not None:
+            return self.optimizer
+        optimizer = super().create_optimizer(*args, **kwargs)
+        heads = set(self.model.parameters()) - set(self.model.encoder.parameters())
+        for group in list(optimizer.param_groups):
+            own = [parameter for parameter in group["params"] if parameter in heads]
+            group["params"] = [parameter for parameter in group["params"] if parameter not in heads]
+            optimizer.add_param_group({**group, "params": own, "lr": self.args.head_learning_rate})
+        return optimizer
+
+    def evaluate(
+        self, eval_dataset: Any = None, ignore_keys: list[str] | None = None, metric_key_prefix: str = "eval"
+    ) -> dict[str, float]:
+        """Score whole spans, for `eval_precision`, `eval_recall` and `eval_f1`. The processes share out the texts."""
+        data: Any = self.eval_dataset if eval_dataset is None else eval_dataset
+        if isinstance(data, str) and isinstance(self.eval_dataset, dict):
+            data = self.eval_dataset[data]
+        if data is None:
+            raise InputError("there is nothing to evaluate on. Pass examples as eval_dataset.")
+        if isinstance(data, dict):
+            return super().evaluate(eval_dataset, ignore_keys, metric_key_prefix)  # comes back here for each
+
+        started = time.monotonic()
+        gold = keep_types(collect_examples(data), self.model.config.types)
+        texts = [Example(example.text, word_offsets=example.word_offsets, partial=True) for example in gold]
+        rank, processes = self.args.process_index, self.args.world_size
+        windower = make_windower(self.processing_class, self.model.config)
+        shares = gather_object([complete(self.model.eval(), windower, texts[rank::processes])])
+        found = (shares[index % processes][index // processes] for index in range(len(gold)))
+        scores = score_entities(gold, ([entity for entity, _ in entities] for entities in found))
+        values = {name: getattr(scores, name) for name in ("precision", "recall", "f1")}
+        values["runtime"] = round(time.monotonic() - started, 2)
+        if self.compute_metrics is not None:
+            values |= self.compute_metrics(scores)  # type: ignore[arg-type]
+        metrics = {f"{metric_key_prefix}_{name}": value for name, value in values.items()}
+        self.log(metrics)
+        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
+        return metrics
+
+    def _freeze(self, model: Any) -> Any:
+        if self.args.freeze_embeddings:
+            getattr(model.encoder, "embeddings", model.get_input_embeddings()).requires_grad_(False)
+        return model

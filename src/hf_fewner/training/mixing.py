@@ -1,0 +1,30 @@
+"""How `fit` adds augmented sentences to the gold ones."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..modeling.passages import Passage
+from .adaptation import Adaptation
+from .crf_batches import gold_repeats
+
+_GOLD_SHARE = 0.25
+# A step that tunes only the top layers is cheaper.
+_PASSES_OF_ALL_LAYERS, _PASSES_OF_TOP_LAYERS = 2, 4
+_MOST_FURTHER_STEPS = 1000
+
+
+def _pieces(passages: Sequence[Passage]) -> int:
+    return sum(passage.pieces for passage in passages)
+
+
+def further_gold_copies(gold: Sequence[Passage], augmented: Sequence[Passage]) -> int:
+    """How many more times a pass takes the gold passages, lest the augmented ones drown them."""
+    return gold_repeats(_pieces(gold), _pieces(augmented), _GOLD_SHARE) - 1
+
+
+def lengthened(settings: Adaptation, augmented: Sequence[Passage]) -> Adaptation:
+    """The settings for gold data alone, with the further steps that pass over the augmented data a few times."""
+    passes = _PASSES_OF_ALL_LAYERS if settings.tuned_layers is None else _PASSES_OF_TOP_LAYERS
+    pieces = _pieces(augmented) / (1 - _GOLD_SHARE)
+    further = round(passes * pieces / (settings.batch_pieces or max(pieces, 1)))
+    return replace(settings, steps=settings.steps + min(further, _MOST_FURTHER_STEPS))

@@ -1,0 +1,109 @@
+"""`fit` with a CRF, with partial labels and with a corpus."""
+
+import json
+
+import pytest
+
+import hf_fewner
+from hf_fewner import InputError, InputWarning, fitting
+from hf_fewner.training.adaptation import Adaptation
+from hf_fewner.training.recipe import choose_adaptation
+from tests.test_api import same_weights
+from tests.tiny import ENTITIES, MARKUP, TEXTS, TYPES, assert_same_results, spans
+
+pytestmark = pytest.mark.usefixtures("offline")
+each_method = pytest.mark.parametrize("method", ["manner", "crf"])
+
+# Zed is in no gold sentence, so only the link can teach it.
+CORPUS = [
+    {"title": "a", "text": "We studied in Oslo all day.", "anchors": [[14, 18, "Oslo"]]},
+    {"title": "b", "text": "Zed Turing moved in May.", "anchors": [[0, 10, "Alan Turing"]]},
+    {"title": "c", "text": "It rained in Paris in May.", "anchors": [[13, 18, "Paris"]]},
+]
+
+
+@pytest.fixture(autouse=True)
+def high_rate(monkeypatch):
+    def choose(pieces, *, steps, **_):
+        return Adaptation(steps=2 if steps is None else steps, learning_rate=5e-3)
+
+    monkeypatch.setattr(fitting, "choose_adaptation", choose)
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    (tmp_path / "corpus.jsonl").write_text("".join(json.dumps(record) + "\n" for record in CORPUS))
+    return tmp_path / "corpus.jsonl"
+
+
+def test_a_crf_is_fitted_saved_and_fitted_again_with_another_type(tiny_encoder, tmp_path, device):
+    ner = hf_fewner.fit(MARKUP, base=tiny_encoder(), method="crf", steps=50, device=device)
+    assert (type(ner.model).__name__, ner.model.config.emissions) == ("BertPartialCRF", "linear")
+    assert spans(ner(TEXTS)) == ENTITIES
+    ner.save_pretrained(tmp_path / "model")
+    assert_same_results(hf_fewner.load(tmp_path / "model", device=device)(TEXTS), ner(TEXTS))
+
+    markup = [*MARKUP[:5], "It rained all [day](time)."]
+    again = hf_fewner.fit(markup, base=tmp_path / "model", steps=40, device=device)
+    assert (again.types, again.model.config.fit_settings["method"]) == ([*TYPES, "time"], "crf")
+    assert spans(again(TEXTS)) == [*ENTITIES[:5], [(14, 17, "time")]]
+
+
+def test_a_crf_keeps_the_types_of_a_fitted_manner_base(model_folder, monkeypatch):
+    monkeypatch.setattr(fitting, "choose_adaptation", choose_adaptation)
+    with pytest.warns(InputWarning, match="city, person"):
+        ner = hf_fewner.fit(["It rained all [day](time)."], base=model_folder, method="crf", steps=1)
+    assert (ner.types, ner.model.config.emissions) == ([*TYPES, "time"], "prototypes")
+    assert spans(ner(TEXTS[:5])) == ENTITIES[:5]
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [(MARKUP, {"method": "manner"}, "cannot become"), (MARKUP, {"steps": 0}, "--steps 0"), (MARKUP[5:], {}, "Label")],
+)
+def test_a_crf_base_refuses_what_it_cannot_do(learned, data, options, message):
+    with pytest.raises(InputError, match=message):
+        hf_fewner.fit(data, base=learned("crf"), **options)
+
+
+@each_method
+def test_partial_spares_the_unlabelled_entities_that_the_base_knows(learned, method):
+    markup = [line.replace("[London](city)", "London").replace("[Kurt](person)", "Kurt") for line in MARKUP]
+    base = learned("crf" if method == "crf" else "mention")
+    assert spans(hf_fewner.fit(markup, base=base, partial=True, steps=25)(TEXTS)) == ENTITIES
+    assert spans(hf_fewner.fit(markup, base=base, steps=25)(TEXTS)) != ENTITIES
+
+
+@each_method
+def test_partial_labels_alone_do_not_make_every_word_an_entity(tiny_encoder, method):
+    markup = [f"{line} {number}" for number in range(4) for line in MARKUP]
+    ner = hf_fewner.fit(markup, base=tiny_encoder(), method=method, partial=True, steps=40)
+    found = {(index, *span) for index, row in enumerate(spans(ner(TEXTS))) for span in row}
+    expected = {(index, *span) for index, row in enumerate(ENTITIES) for span in row}
+    assert expected <= found and len(found - expected) <= 4
+
+
+@pytest.mark.parametrize(("method", "used"), [("auto", "crf"), ("manner", "manner")])
+def test_a_corpus_teaches_what_the_gold_sentences_do_not(tiny_encoder, corpus, method, used):
+    ner = hf_fewner.fit(MARKUP, base=tiny_encoder(), method=method, corpus=corpus, steps=50)
+    settings = ner.model.config.fit_settings
+    assert (settings["method"], settings["corpus_sentences"]["explored"]) == (used, 3)
+    assert spans(ner([*TEXTS, CORPUS[1]["text"]])) == [*ENTITIES, [(0, 10, "person")]]
+    gold_only = hf_fewner.fit(MARKUP, base=tiny_encoder(), method=used, steps=50)
+    assert (0, 10, "person") not in spans(gold_only([CORPUS[1]["text"]]))[0]
+
+
+def test_sentences_that_overlap_dev_or_an_excluded_file_are_dropped(model_folder, corpus, tmp_path):
+    (tmp_path / "test.conll").write_text("It O\nrained O\nin O\nParis B-city\nin O\nMay O\n")
+    dev = ["We studied in [Oslo](city) all day."]
+    ner = hf_fewner.fit(MARKUP, base=model_folder, corpus=corpus, dev=dev, exclude=tmp_path / "test.conll")
+    settings = ner.model.config.fit_settings
+    assert settings["corpus_sentences"] == {"retrieved": 1, "propagated": 1, "explored": 1}
+    assert settings["steps"] > 2
+
+
+def test_a_corpus_that_matches_nothing_warns_and_gives_the_gold_only_model(tiny_encoder, tmp_path):
+    (tmp_path / "corpus.txt").write_text("The soup was served in a bowl.\n")
+    with pytest.warns(InputWarning, match="no label reached"):
+        ner = hf_fewner.fit(MARKUP, base=tiny_encoder(), corpus=tmp_path / "corpus.txt", device="cpu")
+    assert same_weights(ner, hf_fewner.fit(MARKUP, base=tiny_encoder(), device="cpu"))
