@@ -144,9 +144,12 @@ def load(
 
 
 def _texts_of(sources: Any, encoding: str, text_column: str | None) -> list[str]:
-    names = map(os.fspath, [sources] if isinstance(sources, str | os.PathLike) else sources or ())
+    texts = []
     with warnings.catch_warnings(action="ignore", category=InputWarning):  # they are about labels, which are not used
-        return [item.text for name in names for item in read_texts(name, encoding=encoding, text_column=text_column)]
+        for name in map(str, [sources] if isinstance(sources, str | os.PathLike) else sources or ()):
+            column = None if name.lower().endswith(".txt") else text_column
+            texts += [example.text for example in read_texts(name, encoding=encoding, text_column=column)]
+    return texts
 
 
 def _check_types_exist(wanted: list[str], examples: list[Example], descriptions: Iterable[str]) -> None:

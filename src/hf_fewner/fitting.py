@@ -110,8 +110,8 @@ def _teach(model: Any, windower: Windower, lesson: _Lesson, augmented: Sequence[
             _warn_of_unseen_types(sorted(set(all_types) - set(lesson.types)), earlier, lesson.method)
     variants = make(windower, lower_case_copies(lesson.gold, lesson.seed), all_types)
     if settings.steps and passages and not any(map(shows_plain_text, passages)):
-        presumed = presume_plain_text(passages + variants, model.eval() if trained else None)
-        passages, variants = presumed[: len(passages)], presumed[len(passages) :]
+        # No copies in lower case: there the model would overlook the unlabelled names, and be taught to.
+        passages, variants = presume_plain_text(passages, model.eval() if trained else None), []
     variants += further + (passages + variants) * further_gold_copies(passages + variants, further)
 
     def run(how: Adaptation) -> None:

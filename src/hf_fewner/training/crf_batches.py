@@ -67,7 +67,9 @@ class ChainCollator:
         self.windower = make_windower(tokenizer, config)
 
     def __call__(self, items: Sequence[Any]) -> dict[str, Any]:
-        chains, weights, types = [], [], self.config.types
+        chains: list[Chain] = []
+        weights: list[float] = []
+        types = self.config.types
         for item, weight in (item if isinstance(item, Weighted) else (item, 1.0) for item in items):
             examples = collect_examples([item])
             if foreign := {entity.label for example in examples for entity in example.entities} - set(types):

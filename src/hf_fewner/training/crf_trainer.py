@@ -80,11 +80,10 @@ class PartialCRFTrainer(Trainer):
         if processing_class is None:
             raise InputError("PartialCRFTrainer needs the tokenizer. Pass it as processing_class.")
         if augmented_dataset is not None:
-            if not (isinstance(train_dataset, Sized) and isinstance(augmented_dataset, Sized)):
+            if not all(isinstance(data, Sized) for data in (train_dataset, augmented_dataset)):
                 raise InputError("to be mixed, train_dataset and augmented_dataset must each be a list or a Dataset.")
-            gold: Any = train_dataset
-            repeats = gold_repeats(len(gold), len(augmented_dataset), args.gold_share)
-            train_dataset = Mixture(gold, augmented_dataset, repeats, args.augmented_weight)
+            repeats = gold_repeats(len(train_dataset), len(augmented_dataset), args.gold_share)
+            train_dataset = Mixture(train_dataset, augmented_dataset, repeats, args.augmented_weight)
         super().__init__(model, args, data_collator, train_dataset, eval_dataset, processing_class, *others, **kwargs)
         if not isinstance(self.model, BertPartialCRF):
             raise InputError(f"the model is a {type(self.model).__name__}. Make one with BertPartialCRF.from_encoder.")
