@@ -68,7 +68,7 @@ def test_a_crf_base_refuses_what_it_cannot_do(learned, data, options, message):
 
 @each_method
 def test_partial_spares_the_unlabelled_entities_that_the_base_knows(learned, method):
-    markup = [line.replace("[London](city)", "London").replace("[Kurt](person)", "Kurt") for line in MARKUP]
+    markup = [line.replace("[London](city)", "London") for line in MARKUP]
     base = learned("crf" if method == "crf" else "mention")
     assert spans(hf_fewner.fit(markup, base=base, partial=True, steps=25)(TEXTS)) == ENTITIES
     assert spans(hf_fewner.fit(markup, base=base, steps=25)(TEXTS)) != ENTITIES
