@@ -41,7 +41,7 @@ class SentenceEncoder:
 class _Colbert(BertPreTrainedModel):
     def __init__(self, config: BertConfig) -> None:
         super().__init__(config)
-        self.bert = BertModel(config, add_pooling_layer=False)
+        self.bert = BertModel(config)
         self.linear = nn.Linear(config.hidden_size, _COLBERT_SIZE, bias=False)
         self.post_init()
 
@@ -102,7 +102,7 @@ def _load(model_class: Any, name: str, device: str | None, kind: str) -> tuple[A
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise InputError(f"cannot load {name}: {cause}. Name the folder or hub id of {kind}.") from error
-    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+    if missing := sorted(key for key in report["missing_keys"] if "pooler." not in key):
         raise InputError(f"{name} has no weights for {missing[0]}. Name {kind}.")
     if model.config.is_encoder_decoder or not tokenizer.pad_token or len(tokenizer) <= len(tokenizer.all_special_ids):
         raise InputError(f"{name} is not an encoder with its tokenizer. Name {kind}.")
