@@ -29,7 +29,7 @@ def no_text_column(place: str, names: Iterable[Any], text_column: str | None) ->
 
 def read(records: Iterable[tuple[int, Any]], name: str, text_column: str | None) -> Iterator[Document]:
     """The documents of numbered records or strings. The first record settles which field holds the text."""
-    column = None
+    column: Any = None
     for number, record in records:
         place = f"{name}:{number}"
         if isinstance(record, str) or _is_empty(record):

@@ -33,7 +33,8 @@ def _header(stream: TextStream, text_column: str | None) -> tuple[dict[str, Any]
         headers = (row for row in _possible_headers(rows) if len(row.cells) > 1 or separator == _ONE_COLUMN)
         found += [(dialect, row) for row in headers if records.find_text_column(row.cells, text_column)][:1]
     if not found:
-        error = records.no_text_column(f"{stream.name}:1", max(firsts, key=len, default=[]), text_column)
+        widest = max(firsts, key=len, default=[])
+        error = records.no_text_column(f"{stream.name}:1", widest, text_column)
         raise NotACorpus(f"{error} If the file is a text a line, pass --from text.")
     return min(found, key=lambda item: (item[1].number, -len(item[1].cells)))
 

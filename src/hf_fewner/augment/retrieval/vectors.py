@@ -38,7 +38,7 @@ class VectorStore:
     @cached_property
     def _index(self) -> faiss.Index:
         with (self._folder.data / _FAISS).open("rb") as file:
-            return faiss.read_index(faiss.PyCallbackIOReader(file.read))
+            return faiss.read_index(faiss.PyCallbackIOReader(file.read))  # type: ignore[attr-defined]
 
     def keep_first(self, count: int) -> None:
         with self._database as database:
@@ -58,18 +58,18 @@ class VectorStore:
         count = self._count()
         size = self._vectors("number = 0").shape[1]
         if count <= MAX_EXACT_SENTENCES:
-            index = faiss.IndexFlatL2(size)
+            index = faiss.index_factory(size, "Flat", faiss.METRIC_L2)
         else:
             lists = round(math.sqrt(count))
             parts = next(parts for parts in range(max(1, size // 8), 0, -1) if size % parts == 0)
             index = faiss.index_factory(size, f"IVF{lists},PQ{parts}np", faiss.METRIC_L2)
             step = max(1, count // (_TRAINING_VECTORS_PER_CENTROID * max(lists, _CODEBOOK)))
             index.train(self._vectors("number % ? = 0", step))
-            index.nprobe = _PROBED_LISTS
+            faiss.extract_index_ivf(index).nprobe = _PROBED_LISTS
         for start in range(0, count, _CHUNK):
             index.add(self._vectors("number >= ? AND number < ?", start, start + _CHUNK))
         with (self._folder.data / _FAISS).open("wb") as file:
-            faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+            faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
 
     def nearest(self, queries: np.ndarray, count: int) -> list[list[Sentence]]:
         """For each of the vectors `[queries, size]`, the sentences at the least L2 distance."""
