@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 from .augment import augment
 from .check import check
 from .convert import convert
+from .dataset import dataset
 from .evaluate import evaluate
 from .fit import fit
 from .index import index
@@ -48,6 +49,7 @@ app.command()(sample)
 app.command()(pretrain)
 app.command()(augment)
 app.command()(index)
+app.add_typer(dataset, name="dataset")
 
 
 def main() -> None:

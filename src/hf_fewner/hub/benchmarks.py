@@ -3,14 +3,17 @@
 import os
 import sys
 import warnings
+from collections.abc import Iterator
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
-from datasets import DatasetDict
+from datasets import DatasetBuilder, DatasetDict
 from datasets.exceptions import DatasetGenerationError
 
 from ..modeling.errors import InputError, InputWarning
+
+Folder = str | os.PathLike[str] | None
 
 # Each script's name, and that of its builder.
 BENCHMARKS = {
@@ -40,24 +43,48 @@ def load_benchmark(
             downloaded, unless that takes a sign-in.
         cache_dir: Where downloads and built rows are kept; by default, the cache of `datasets`.
     """
-    script = load_script(name)
     notes: list[str] = []
+    splits = _prepare(name, _open(name, config, data_dir, cache_dir, notes))
+    for note in notes:
+        warnings.warn(note, InputWarning, stacklevel=2)
+    return splits
+
+
+def load_configs(name: str, data_dir: Folder) -> Iterator[tuple[str, DatasetDict, list[str]]]:
+    """Each config with its splits, and notes on what it lacks. One whose files are all missing has no splits."""
+    for config in getattr(load_script(name), BENCHMARKS[name]).builder_configs:
+        notes: list[str] = []
+        try:
+            builder = _open(name, config, data_dir, None, notes)
+        except InputError as error:
+            if error.__cause__:  # not absent, but damaged or out of reach
+                raise
+            yield config, DatasetDict(), [str(error)]
+        else:
+            yield config, _prepare(name, builder), notes
+
+
+def _open(name: str, config: str, data_dir: Folder, cache_dir: Folder, notes: list[str]) -> DatasetBuilder:
+    script = load_script(name)
     try:
-        builder = getattr(script, BENCHMARKS[name])(
+        return getattr(script, BENCHMARKS[name])(
             dataset_name=name,
             config_name=config,
             data_dir=None if data_dir is None else os.fspath(data_dir),
             cache_dir=None if cache_dir is None else str(Path(cache_dir).expanduser()),
             warn=notes.append,
         )
+    except script.DataError as error:
+        raise InputError(str(error)) from error.__cause__
+
+
+def _prepare(name: str, builder: DatasetBuilder) -> DatasetDict:
+    try:
         builder.download_and_prepare()
-    except (script.DataError, DatasetGenerationError) as error:
-        cause = error.__cause__ if isinstance(error, DatasetGenerationError) else error
-        if not isinstance(cause, script.DataError):
+    except DatasetGenerationError as error:
+        if not isinstance(error.__cause__, load_script(name).DataError):
             raise
-        raise InputError(str(cause)) from cause
-    for note in notes:
-        warnings.warn(note, InputWarning, stacklevel=2)
+        raise InputError(str(error.__cause__)) from error.__cause__
     return builder.as_dataset()
 
 
