@@ -14,7 +14,7 @@ import hf_fewner
 from hf_fewner import fitting
 from hf_fewner.data.languages import CHINESE_ENCODER, MULTILINGUAL_ENCODER
 from hf_fewner.modeling.errors import InputError, InputWarning
-from hf_fewner.training.adaptation import Adaptation
+from hf_fewner.training.steps import Adaptation
 from tests.tiny import (
     ENTITIES,
     EXAMPLES,

@@ -6,8 +6,8 @@ import pytest
 
 import hf_fewner
 from hf_fewner import InputError, InputWarning, fitting
-from hf_fewner.training.adaptation import Adaptation
 from hf_fewner.training.recipe import choose_adaptation
+from hf_fewner.training.steps import Adaptation
 from tests.test_api import same_weights
 from tests.tiny import ENTITIES, MARKUP, TEXTS, TYPES, assert_same_results, spans
 
@@ -70,8 +70,8 @@ def test_a_crf_base_refuses_what_it_cannot_do(learned, data, options, message):
 def test_partial_spares_the_unlabelled_entities_that_the_base_knows(learned, method):
     markup = [line.replace("[London](city)", "London") for line in MARKUP]
     base = learned("crf" if method == "crf" else "mention")
-    assert spans(hf_fewner.fit(markup, base=base, partial=True, steps=25)(TEXTS)) == ENTITIES
-    assert spans(hf_fewner.fit(markup, base=base, steps=25)(TEXTS)) != ENTITIES
+    assert spans(hf_fewner.fit(markup, base=base, partial=True, steps=40)(TEXTS)) == ENTITIES
+    assert spans(hf_fewner.fit(markup, base=base, steps=40)(TEXTS)) != ENTITIES
 
 
 @each_method

@@ -13,8 +13,9 @@ from hf_fewner.modeling.modeling_crf import BertPartialCRF
 from hf_fewner.modeling.modeling_manner import MannerForFewShotNER
 from hf_fewner.modeling.passages import make_passages
 from hf_fewner.modeling.pipeline_ner import FewShotNERPipeline
-from hf_fewner.training.adaptation import Adaptation, adapt
+from hf_fewner.training.adaptation import adapt
 from hf_fewner.training.crf_batches import chain_inputs
+from hf_fewner.training.steps import Adaptation
 
 ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "distilbert", "modernbert")
 

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from operator import index
@@ -10,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from .data import collect_examples
 from .data.checking import check_examples
-from .data.texts import read_texts
+from .data.texts import bare_texts
 from .evaluation.scores import score_entities
 from .modeling.descriptions import Describe, parse_descriptions
-from .modeling.errors import InputError, InputWarning
+from .modeling.errors import InputError
 from .modeling.example import Entity, Example, keep_types
 
 if TYPE_CHECKING:
@@ -89,7 +88,7 @@ def fit(
     if partial:
         examples = [replace(example, partial=True) for example in examples]
     dev_examples = None if dev is None else read(dev)
-    excluded = [example.text for example in dev_examples or ()] + _texts_of(exclude, encoding, text_column)
+    excluded = [example.text for example in dev_examples or ()] + bare_texts(exclude, encoding, text_column)
     kept, wanted = examples, None
     if types is not None:
         wanted = [name.strip() for name in types.split(",")] if isinstance(types, str) else list(types)
@@ -141,15 +140,6 @@ def load(
     place = choose_device(device)
     network, tokenizer = load_model(model, revision=revision, dtype=dtype)
     return FewShotNERPipeline(network, tokenizer, task="token-classification", device=place)
-
-
-def _texts_of(sources: Any, encoding: str, text_column: str | None) -> list[str]:
-    texts = []
-    with warnings.catch_warnings(action="ignore", category=InputWarning):  # they are about labels, which are not used
-        for name in map(str, [sources] if isinstance(sources, str | os.PathLike) else sources or ()):
-            column = None if name.lower().endswith(".txt") else text_column
-            texts += [example.text for example in read_texts(name, encoding=encoding, text_column=column)]
-    return texts
 
 
 def _check_types_exist(wanted: list[str], examples: list[Example], descriptions: Iterable[str]) -> None:

@@ -25,12 +25,13 @@ from .modeling.passages import describe_losses, make_passages
 from .modeling.pipeline_ner import FewShotNERPipeline, check_described
 from .modeling.tagging import is_crf
 from .modeling.windows import Windower
-from .training.adaptation import Adaptation, adapt
+from .training.adaptation import adapt
 from .training.crf_steps import tune_crf
 from .training.devices import choose_device
 from .training.mixing import further_gold_copies, lengthened
 from .training.presuming import presume_plain_text, shows_plain_text
 from .training.recipe import choose_adaptation, lower_case_copies
+from .training.steps import Adaptation
 
 logger = logging.getLogger(__name__)
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from .augment.choosing import choose
@@ -52,7 +53,7 @@ def teach_with_corpus(
     limit = min(_FEWEST_SENTENCES + _SENTENCES_A_GOLD_ONE * len(gold), _MOST_SENTENCES)
     chosen = choose(found.examples, limit, gold)
     logger.info("The teacher learns from the gold sentences.")
-    explored = _explored_by(train(()), chosen, gold)
+    explored = explore(chosen, partial(complete_with, train(())), gold)
     propagated = Propagation(chosen, found.dropped).labelled
     logger.info("%s", count_table({"gold": gold, "propagated": propagated, "explored": explored}))
     logger.info("The student learns from the gold and the explored sentences.")
@@ -62,12 +63,8 @@ def teach_with_corpus(
     return student
 
 
-def _explored_by(teacher: FewShotNERPipeline, sentences: Sequence[Example], gold: Sequence[Example]) -> list[Example]:
-    windower = make_windower(teacher.tokenizer, teacher.model.config)
-
-    def tag(examples: Sequence[Example]) -> list[Scored]:
-        firsts = range(0, len(examples), _SENTENCES_AT_ONCE)
-        parts = (examples[firsts[part] :][:_SENTENCES_AT_ONCE] for part in counted(len(firsts), "Exploring"))
-        return [entities for part in parts for entities in complete(teacher.model, windower, part)]
-
-    return explore(sentences, tag, gold)
+def complete_with(ner: FewShotNERPipeline, examples: Sequence[Example]) -> list[Scored]:
+    """Each example's best entities among those that agree with its labels, with a progress bar."""
+    windower = make_windower(ner.tokenizer, ner.model.config)
+    parts = [examples[first : first + _SENTENCES_AT_ONCE] for first in range(0, len(examples), _SENTENCES_AT_ONCE)]
+    return [found for part in counted(len(parts), "Exploring") for found in complete(ner.model, windower, parts[part])]

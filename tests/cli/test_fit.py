@@ -9,6 +9,7 @@ from transformers import PreTrainedModel
 
 from hf_fewner import fitting
 from hf_fewner.training import adaptation
+from hf_fewner.training.steps import Adaptation
 from tests.tiny import EXAMPLES, MARKUP, TEXTS
 
 pytestmark = pytest.mark.usefixtures("offline")
@@ -38,7 +39,7 @@ def fewner(fewner, tiny_encoder, model_folder):
 
 
 def test_fit_then_predict_then_evaluate(fewner, monkeypatch, device):
-    settings = adaptation.Adaptation(steps=50, learning_rate=5e-3)
+    settings = Adaptation(steps=50, learning_rate=5e-3)
     monkeypatch.setattr(fitting, "choose_adaptation", lambda *args, **kwargs: settings)
     Path("more.conll").write_text("Kurt S-person\nmoved O\nto O\nNew B-city\nYork E-city\n")
     fitted = fewner(

@@ -67,6 +67,12 @@ def test_a_scaled_update_is_refused_as_loading_would_merge_it_wrongly(updated, t
         starter.save_starter(updated(alpha=8), tmp_path)
 
 
+def test_a_merged_model_is_refused_as_its_update_would_be_lost(updated, tmp_path):
+    starter.save_starter(updated(), tmp_path)
+    with pytest.raises(ValueError, match="no low-rank update"):
+        starter.save_starter(starter.load_starter(tmp_path), tmp_path / "again")
+
+
 def test_a_crf_starts_from_the_starters_encoder_and_heads(updated, tmp_path, monkeypatch):
     starter.save_starter(updated(), tmp_path)
     monkeypatch.setattr(fitting, "STARTER_FOLDER", tmp_path)

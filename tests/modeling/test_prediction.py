@@ -81,3 +81,15 @@ def test_a_tags_probability_is_that_of_its_position_times_that_of_its_type(tiny_
     positions = torch.tensor([[0.1, 0.2, 0.05, 0.25, 0.4]])
     scores = iob2_scores(model_with(tiny_encoder(), typing="word"), positions.log(), math.log(3) * CITY[None], [1])
     assert scores.exp()[0].tolist() == pytest.approx([0.1, 0.6 * 0.75, 0.3 * 0.75, 0.6 * 0.25, 0.3 * 0.25])
+
+
+@pytest.mark.parametrize(("affinity", "found"), [(0.0, [1]), (8.0, [0])])
+def test_prototypes_sway_the_span_head_toward_words_like_them_and_away_from_others(tiny_encoder, affinity, found):
+    model = model_with(tiny_encoder(), span_affinity=affinity, neutral_similarity=0.5, rejection=False)
+    logits = torch.full((2, 5), -100.0)
+    logits[:, SINGLE], logits[:, OUTSIDE] = 0.0, torch.tensor([1.0, -1.0])
+    vectors = torch.stack([3 * CITY, OTHER])
+    assert find_entities(model, logits, vectors, [2]).starts.tolist() == found
+    # Cosines of 1 and 0 lie half a unit to either side of neutral.
+    outside = torch.sigmoid(torch.tensor([1 - affinity / 2, -1 + affinity / 2]))
+    torch.testing.assert_close(iob2_scores(model, logits, vectors, [2])[:, 0].exp(), outside)

@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from hf_fewner.modeling.markup import parse_markup
-from hf_fewner.training import adaptation
 from tests.tiny import (
     ARCHITECTURES,
     ENTITIES,
@@ -64,14 +63,14 @@ def test_only_the_heads_and_the_top_layers_change(tiny_encoder, tuned_layers, ex
 
 
 def test_caching_the_lower_layers_changes_nothing(tiny_encoder, monkeypatch):
-    monkeypatch.setattr(adaptation, "has_fast_bfloat16", lambda device: False)
+    monkeypatch.setattr("hf_fewner.training.steps.has_fast_bfloat16", lambda device: False)
 
     def prototypes():
         model = tiny_model(tiny_encoder("roberta"), remembering=True, description_weight=1.0)
         return learn(model, steps=5, tuned_layers=1, batch_pieces=60).support.prototypes
 
     cached = prototypes()
-    monkeypatch.setattr(adaptation, "_MAX_CACHED_PIECES", 0)
+    monkeypatch.setattr("hf_fewner.training.steps._MAX_CACHED_PIECES", 0)
     torch.testing.assert_close(cached, prototypes(), atol=1e-3, rtol=0)
 
 

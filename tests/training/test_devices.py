@@ -3,7 +3,7 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from hf_fewner.modeling.errors import InputError
-from hf_fewner.training import adaptation
+from hf_fewner.training import steps
 from hf_fewner.training.devices import choose_device, has_fast_bfloat16
 from tests.tiny import learn, tiny_model
 
@@ -38,7 +38,7 @@ def test_a_cpu_is_asked_whether_it_has_bfloat16(monkeypatch, amx, avx512):
 
 @pytest.mark.parametrize("fast", [True, False])
 def test_steps_are_fused_and_in_bfloat16_only_where_that_is_fast(tiny_encoder, monkeypatch, fast):
-    monkeypatch.setattr(adaptation, "has_fast_bfloat16", lambda device: fast)
+    monkeypatch.setattr(steps, "has_fast_bfloat16", lambda device: fast)
     model, dtypes, fused = tiny_model(tiny_encoder()), set(), []
     model.encoder.encoder.layer[-1].intermediate.register_forward_hook(lambda _, inputs, out: dtypes.add(out.dtype))
     with register_optimizer_step_pre_hook(lambda optimizer, *_: fused.append(optimizer.defaults["fused"])):

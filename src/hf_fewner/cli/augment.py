@@ -1,15 +1,15 @@
 """`fewner augment`."""
 
-import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hf_fewner.data import collect_examples, write_examples
-from hf_fewner.data.texts import read_texts
+from hf_fewner.data.texts import bare_texts
 from hf_fewner.data.writing import output_format
-from hf_fewner.modeling.errors import InputError, InputWarning
+from hf_fewner.modeling.errors import InputError
 from hf_fewner.modeling.example import Example
 
 from . import options
@@ -17,9 +17,7 @@ from .files import check_output
 from .messages import quiet_transformers, say
 
 if TYPE_CHECKING:
-    from hf_fewner.augment.exploring import Complete, Scored
-
-_SENTENCES_AT_ONCE = 64
+    from hf_fewner.augment.exploring import Complete
 
 
 def augment(
@@ -62,7 +60,7 @@ def augment(
         raise InputError("standard input can be read only once. Name a file for all but one of the inputs.")
     sources = list(map(options.as_source, files))
     gold = collect_examples(sources, format=from_format, encoding=encoding, text_column=text_column)
-    excluded = [text for source in exclude or () for text in _texts(source, encoding, text_column)]
+    excluded = bare_texts(exclude, encoding, text_column)
     complete = None if model is None else _load(model, device, gold)
     with open_retriever(corpus, encoding=encoding, text_column=text_column, device=device) as retriever:
         found = propagate(gold, retriever, neighbours=neighbours, exclude=excluded)
@@ -74,17 +72,9 @@ def augment(
     say(count_table(rows))
 
 
-def _texts(source: str, encoding: str, text_column: str | None) -> list[str]:
-    column = None if source.lower().endswith(".txt") else text_column
-    with warnings.catch_warnings(action="ignore", category=InputWarning):  # they are about labels, which are not used
-        return [example.text for example in read_texts(source, encoding=encoding, text_column=column)]
-
-
 def _load(model: str, device: str | None, gold: Sequence[Example]) -> "Complete":
     from hf_fewner.api import load
-    from hf_fewner.modeling.encoder import make_windower
-    from hf_fewner.modeling.tagging import complete
-    from hf_fewner.training.progress import counted
+    from hf_fewner.gpda import complete_with
 
     quiet_transformers()
     ner = load(model, device=device)
@@ -92,11 +82,4 @@ def _load(model: str, device: str | None, gold: Sequence[Example]) -> "Complete"
         raise InputError(
             f"{model} does not know the types {', '.join(sorted(missing))}. Fit it on these examples first."
         )
-    windower = make_windower(ner.tokenizer, ner.model.config)
-
-    def complete_all(examples: Sequence[Example]) -> "list[Scored]":
-        parts = [examples[first : first + _SENTENCES_AT_ONCE] for first in range(0, len(examples), _SENTENCES_AT_ONCE)]
-        steps = counted(len(parts), "Exploring")
-        return [found for step in steps for found in complete(ner.model, windower, parts[step])]
-
-    return complete_all
+    return partial(complete_with, ner)

@@ -63,7 +63,7 @@ def _read(source: Any, reading: Reading) -> Iterator[Example]:
         try:
             yield from _read_path(Path(source).expanduser(), reading)
         except (FileNotFoundError, NotADirectoryError):
-            raise _missing(Path(source)) from None
+            raise missing_file(Path(source)) from None
         except OSError as error:
             raise InputError(
                 f"{error.filename or source}: {error.strerror or error}. Check the path and its permissions."
@@ -94,7 +94,7 @@ def _open(name: str) -> Any:
     return Path(name).open("rb")
 
 
-def _missing(path: Path) -> InputError:
+def missing_file(path: Path) -> InputError:
     advice = "Check the path."
     names = [file.name for file in path.parent.glob("*")] if path.parent.is_dir() else []
     if close := difflib.get_close_matches(path.name, names, n=1, cutoff=0.8):

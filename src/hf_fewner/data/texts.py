@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import os
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,6 +30,16 @@ _NO_TABLES = (
     'tables of raw text cannot be tagged. Save the texts as JSONL records like {"text": "..."}, '
     "or one a line. If this file is a text a line, pass --from text."
 )
+
+
+def bare_texts(sources: Any, encoding: str, text_column: str | None) -> list[str]:
+    """Just the texts of no, one or several files, labelled or not."""
+    texts = []
+    with warnings.catch_warnings(action="ignore", category=InputWarning):  # they are about labels, which are not used
+        for name in map(str, [sources] if isinstance(sources, str | os.PathLike) else sources or ()):
+            column = None if name.lower().endswith(".txt") else text_column
+            texts += [example.text for example in read_texts(name, encoding=encoding, text_column=column)]
+    return texts
 
 
 def open_texts(sources: Sequence[str], **how: Any) -> tuple[Iterator[Example], int | None]:

@@ -48,5 +48,7 @@ def save_starter(model: MannerForFewShotNER, folder: Path) -> None:
         for name, tensor in model.state_dict().items()
         if name.endswith((_DOWN, _UP)) or not name.startswith(("encoder.", "support."))
     }
+    if not any(name.endswith(_DOWN) for name in tensors):
+        raise ValueError("the model has no low-rank update apart from its encoder, so its training would be lost")
     model.config.save_pretrained(folder)
     save_file(tensors, folder / _WEIGHTS)

@@ -21,6 +21,7 @@ from ..modeling.modeling_manner import MannerForFewShotNER
 from ..modeling.passages import make_passages
 from ..modeling.tagging import tag
 from . import adaptation
+from .steps import Adaptation
 
 
 def evaluate_episodes(
@@ -61,7 +62,7 @@ def evaluate_episodes(
             raise InputError("evaluate_episodes needs a MannerForFewShotNER and its tokenizer, or an `adapt` function.")
         if steps < 0:
             raise InputError(f"steps is {steps}, but cannot be negative.")
-        how = adaptation.Adaptation(steps=steps, learning_rate=learning_rate)
+        how = Adaptation(steps=steps, learning_rate=learning_rate)
         adapt = _manner(model, tokenizer, how)
         settings |= {f"adaptation.{name}": value for name, value in asdict(how).items()}
         settings |= {f"config.{name}": getattr(model.config, name) for name in _config_names()}
@@ -69,7 +70,7 @@ def evaluate_episodes(
     return run_episodes(model, episodes, adapt, seed=seed, results_file=path, settings=settings)
 
 
-def _manner(model: MannerForFewShotNER, tokenizer: PreTrainedTokenizerBase, how: adaptation.Adaptation) -> Adapt:
+def _manner(model: MannerForFewShotNER, tokenizer: PreTrainedTokenizerBase, how: Adaptation) -> Adapt:
     windower = make_windower(tokenizer, model.config)
 
     def tagger(examples: Sequence[Example]) -> list[list[Entity]]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..modeling.passages import Passage
-from .adaptation import Adaptation
 from .crf_batches import gold_repeats
+from .steps import Adaptation
 
 _GOLD_SHARE = 0.25
 # A step that tunes only the top layers is cheaper.

@@ -6,12 +6,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..modeling.example import Example
-from .adaptation import Adaptation
+from .steps import Adaptation
 
 _FROM_AN_ENCODER = Adaptation(
     learning_rate=1e-4, head_learning_rate=1e-3, batch_pieces=384, decay=True, adam_epsilon=1e-8, max_grad_norm=5.0
 )
-_FROM_A_TRAINED_MODEL = replace(_FROM_AN_ENCODER, tuned_layers=4, dropout=False)
+# Gentle, as a few sentences soon make a trained model forget the entities that they happen to lack.
+_FROM_A_TRAINED_MODEL = replace(
+    _FROM_AN_ENCODER,
+    learning_rate=4e-5,
+    head_learning_rate=3e-4,
+    tuned_layers=4,
+    tunes_projection=False,
+    outside_margin=3.0,
+    dropout=False,
+)
 
 _LOWER_CASE_SHARE = 0.25
 _MIN_LOWER_CASE = 5

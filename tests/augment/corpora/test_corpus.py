@@ -149,3 +149,8 @@ def test_bad_input(name, content, message, write):
 def test_other_objects_are_refused(source):
     with pytest.raises(InputError, match="is not a corpus"):
         Corpus(source)
+
+
+def test_records_with_anchors_ignore_a_text_column_that_they_lack(write):
+    write("a.jsonl", '{"text": "To Oslo.", "anchors": [[3, 7, "Oslo"]]}')
+    assert texts("a.jsonl", text_column="body") == ["To Oslo."]

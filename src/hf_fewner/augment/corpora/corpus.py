@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from ...data.context import Reading
 from ...data.formats.dataset import is_dataset
-from ...data.reading import _missing
+from ...data.reading import missing_file
 from ...modeling.errors import InputError, InputWarning
 from ..sentence import Sentence
 from . import records, tables
@@ -100,7 +100,7 @@ def _list_files(sources: Iterable[str | os.PathLike[str]]) -> dict[Path, bool]:
             raise InputError("text is not read from a URL. Download it, or load it with `datasets`, and pass that.")
         path = Path(source).expanduser()
         if path != _STDIN and not path.exists():
-            raise _missing(path)
+            raise missing_file(path)
         if (path / MANIFEST).exists():
             raise InputError(f"{path} is an index, which cannot be read as text. Use it alone, or name its corpus.")
         files |= {file: file == path for file in _walk(path, seen)}

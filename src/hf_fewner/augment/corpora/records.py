@@ -39,7 +39,9 @@ def read(records: Iterable[tuple[int, Any]], name: str, text_column: str | None)
             raise NotACorpus(f'{place}: the record is neither a text nor an object. Write it as {{"text": "..."}}.')
         is_article = enterprise.is_record(record) and text_column not in record
         if not is_article and column is None:
-            column = text_column if text_column in record else find_text_column(record, text_column)
+            # Anchors point into `text`, so a column of another name was meant for a command's labelled files.
+            wanted = None if {"text", "anchors"} <= record.keys() else text_column
+            column = text_column if text_column in record else find_text_column(record, wanted)
         if not is_article and column not in record:
             raise no_text_column(place, record, column or text_column)
         try:

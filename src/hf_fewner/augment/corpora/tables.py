@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
-from ...data.formats.sheet import _ONE_COLUMN, _dialect, _rows
+from ...data.formats.sheet import ONE_COLUMN, csv_dialect, csv_rows
 from ...data.rows import MAX_TITLE_ROWS, SAMPLE_ROWS, Row
 from ...data.streams import MAX_RECORD_CHARACTERS, TextStream
 from ...modeling.errors import InputError
@@ -18,7 +18,7 @@ _SAVED_FILES = ("state.json", "dataset_info.json")
 def read_csv(stream: TextStream, text_column: str | None) -> Iterator[Document]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
     dialect, header = _header(stream, text_column)
-    rows = _rows((line for _, line in stream.lines()), dialect, name=stream.name)
+    rows = csv_rows((line for _, line in stream.lines()), dialect, name=stream.name)
     return records.read(_body(rows, header, stream.name), stream.name, text_column)
 
 
@@ -26,11 +26,11 @@ def _header(stream: TextStream, text_column: str | None) -> tuple[dict[str, Any]
     """The dialect, and the first row that names the text's column. There may be a title above it."""
     lines = stream.head[:SAMPLE_ROWS]
     found, firsts = [], []
-    for separator in (_ONE_COLUMN, *",;\t|"):
-        dialect = _dialect(lines, separator)
-        rows = list(_rows(lines[:MAX_TITLE_ROWS], dialect))
+    for separator in (ONE_COLUMN, *",;\t|"):
+        dialect = csv_dialect(lines, separator)
+        rows = list(csv_rows(lines[:MAX_TITLE_ROWS], dialect))
         firsts += [row.cells for row in rows if any(row.cells)][:1]
-        headers = (row for row in _possible_headers(rows) if len(row.cells) > 1 or separator == _ONE_COLUMN)
+        headers = (row for row in _possible_headers(rows) if len(row.cells) > 1 or separator == ONE_COLUMN)
         found += [(dialect, row) for row in headers if records.find_text_column(row.cells, text_column)][:1]
     if not found:
         widest = max(firsts, key=len, default=[])

@@ -19,8 +19,8 @@ NO_TABLE = (
     "no labelled table was found. Its header must name a word and a tag column, or a text column with "
     "[inline](markup), or text, mention and label columns. --text-column names a text column."
 )
-_ONE_COLUMN = "\x1f"  # a separator that does not occur
-_MAY_LACK_QUOTING = ("\t", _ONE_COLUMN)
+ONE_COLUMN = "\x1f"  # a separator that does not occur
+_MAY_LACK_QUOTING = ("\t", ONE_COLUMN)
 
 
 class Table(NamedTuple):
@@ -37,12 +37,12 @@ def table_of(head: Sequence[str], reading: Reading) -> Table | None:
     lines = head[:SAMPLE_ROWS]
     start = "".join(lines)
     found: list[tuple[tuple[bool, int], Table]] = []
-    for separator in (*(separator for separator in ",;\t|" if separator in start), _ONE_COLUMN):
-        dialect = _dialect(lines, separator)
-        rows = list(_rows(lines, dialect))
+    for separator in (*(separator for separator in ",;\t|" if separator in start), ONE_COLUMN):
+        dialect = csv_dialect(lines, separator)
+        rows = list(csv_rows(lines, dialect))
         if table := find_table(rows, reading.text_column):
-            if (len(table.header.cells) == 1) == (separator == _ONE_COLUMN):
-                found.append(((separator != _ONE_COLUMN, len(rows)), Table(dialect, table)))
+            if (len(table.header.cells) == 1) == (separator == ONE_COLUMN):
+                found.append(((separator != ONE_COLUMN, len(rows)), Table(dialect, table)))
         elif separator not in _MAY_LACK_QUOTING and (layout := _layout(rows, reading)):
             wide = sum(len(row.cells) > max(layout.word, layout.tag) for row in rows)
             if layout.is_named or 2 * wide > sum(any(row.cells) for row in rows):
@@ -50,7 +50,7 @@ def table_of(head: Sequence[str], reading: Reading) -> Table | None:
     return max(found, key=lambda item: item[0])[1] if found else None
 
 
-def _dialect(lines: Sequence[str], separator: str) -> dict[str, Any]:
+def csv_dialect(lines: Sequence[str], separator: str) -> dict[str, Any]:
     first = next((line for line in lines if separator in line), "")
     dialect: dict[str, Any] = {"delimiter": separator}
     dialect["skipinitialspace"] = 0 < first.count(separator) == first.count(f"{separator} ")
@@ -68,11 +68,11 @@ def read(stream: TextStream, reading: Reading) -> Iterator[Example]:
         if conll.layout_of(stream.head, reading):  # words and tags between tabs, where a lone " is a word
             return conll.read(stream, reading)
         raise reading.error(NO_TABLE)
-    rows = _rows((line for _, line in stream.lines()), table.dialect, name=stream.name)
+    rows = csv_rows((line for _, line in stream.lines()), table.dialect, name=stream.name)
     return _read(rows, table.shape, stream.name, reading)
 
 
-def _rows(lines: Iterable[str], dialect: dict[str, Any], *, name: str = "") -> Iterator[Row]:
+def csv_rows(lines: Iterable[str], dialect: dict[str, Any], *, name: str = "") -> Iterator[Row]:
     """Rows with the line on which each starts. Without `name`, the lines are a sample and may be of any format."""
     reader = csv.reader(lines, strict=bool(name), **dialect)
     number = 1
