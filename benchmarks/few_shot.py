@@ -1,4 +1,4 @@
-"""`fit` on a few sampled sentences, scored on whole test sets given as raw text.
+"""`fit` on a few sampled sentences, scored on test sets given as raw text.
 
 `python -m benchmarks.few_shot` runs what its results file still lacks, and prints the table.
 """
@@ -13,6 +13,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import nullcontext
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
@@ -33,9 +34,9 @@ from benchmarks.domains import (
 )
 from benchmarks.fine_tuning import ENCODER, FineTuned
 from benchmarks.processes import peak_megabytes
+from benchmarks.remembering import remembering
 from hf_fewner.data.languages import CHINESE_ENCODER, MULTILINGUAL_ENCODER
 from hf_fewner.data.sampling import sample_shots
-from hf_fewner.hub.starter import STARTER_FOLDER
 from hf_fewner.modeling.example import keep_types
 
 
@@ -50,17 +51,17 @@ class Method(NamedTuple):
 
 
 METHODS = {
+    "starter": Method({}),
+    "starter, no gradients": Method({"steps": 0}, shots=(0, 1, 5), samples=3),
+    "starter, no gradients, three types": Method({"steps": 0}, (5,), CROSSNER, samples=3, three_types=True),
     "plain encoder": Method({"base": ENCODER}),
     "plain fine-tuning": Method(None),
     "Chinese encoder": Method({"base": CHINESE_ENCODER}, domains=CHINESE),
     "multilingual encoder": Method({"base": MULTILINGUAL_ENCODER}, domains=CHINESE),
 }
-if STARTER_FOLDER.is_dir():
-    METHODS |= {
-        "starter": Method({}),
-        "starter, no gradients": Method({"steps": 0}, shots=(0, 1, 5), samples=3),
-        "starter, no gradients, three types": Method({"steps": 0}, (5,), CROSSNER, samples=3, three_types=True),
-    }
+
+# Without gradients every run has the same encoder, so a process encodes each test sentence once.
+_STARTER_STATES: dict[bytes, torch.Tensor] = {}
 
 
 class Run(NamedTuple):
@@ -99,7 +100,9 @@ def measure(run: Run, data: Path, split: str, limit: int | None, threads: int | 
     # The process may have done earlier runs, so this is an upper bound.
     megabytes = peak_megabytes(resource.getrusage(resource.RUSAGE_SELF))
     hardware = torch.cuda.get_device_name() if torch.cuda.is_available() else platform.machine()
-    result = {"f1": round(f1_of(ner, test), 2), "sentences": len(support), "seconds": round(seconds, 1)}
+    with remembering(ner.model, _STARTER_STATES) if method.options == {"steps": 0} else nullcontext():
+        f1 = f1_of(ner, test)
+    result = {"f1": round(f1, 2), "sentences": len(support), "seconds": round(seconds, 1)}
     return {
         **run._asdict(),
         "split": split,
@@ -111,18 +114,20 @@ def measure(run: Run, data: Path, split: str, limit: int | None, threads: int | 
 
 
 def print_table(results: list[dict]) -> None:
-    cells = defaultdict(lambda: defaultdict(list))
+    cells, seconds = defaultdict(lambda: defaultdict(list)), defaultdict(list)
     for result in results:
         cells[result["method"], result["shots"]][result["domain"]].append(result["f1"])
-    columns = [*CROSSNER, "CrossNER", *ENGLISH[len(CROSSNER) :], *CHINESE]
-    print("| method | shots | " + " | ".join(columns) + " |\n|---|" + "--:|" * (len(columns) + 1))
+        seconds[result["method"], result["shots"]].append(result["seconds"])
+    measured = {result["domain"] for result in results} | {"CrossNER"}
+    columns = [name for name in (*CROSSNER, "CrossNER", *ENGLISH[len(CROSSNER) :], *CHINESE) if name in measured]
+    print("| method | shots | samples | " + " | ".join(columns) + " | seconds |\n|---|" + "--:|" * (len(columns) + 3))
     for method, shots in sorted(cells, key=lambda row: (list(METHODS).index(row[0]), row[1])):
         scores = {domain: mean(values) for domain, values in cells[method, shots].items()}
         if scores.keys() >= set(CROSSNER):
             scores["CrossNER"] = mean(scores[domain] for domain in CROSSNER)
-        print(
-            f"| {method} | {shots} | " + " | ".join(f"{scores[c]:.1f}" if c in scores else "" for c in columns) + " |"
-        )
+        samples = min(map(len, cells[method, shots].values()))
+        row = [method, shots, samples, *(f"{scores[name]:.1f}" if name in scores else "" for name in columns)]
+        print("| " + " | ".join(map(str, row)) + f" | {mean(seconds[method, shots]):.0f} |")
 
 
 def main() -> None:

@@ -20,6 +20,7 @@ from hf_fewner.modeling.tagging import read_passages
 from hf_fewner.training.devices import choose_device, has_fast_bfloat16
 from starter.episodes import make_episodes
 from starter.prepare import LINKS, prepared
+from starter.settings import PREDICTING
 
 _RANK = 16
 # Lower layers stay as they are, which saves a sixth of the work.
@@ -45,7 +46,7 @@ def fill_memory(model: MannerForFewShotNER, tokenizer, labelled: list[Example]) 
 
 
 class Snapshots(TrainerCallback):
-    """Keeps the update of every checkpoint, for `starter.curve`, and ends the run early if asked."""
+    """Keeps the update of every checkpoint, for `starter.dev_scores`, and ends the run early if asked."""
 
     def __init__(self, stop_at: int | None) -> None:
         self.stop_at = stop_at
@@ -117,6 +118,7 @@ def main() -> None:
     trainer.train(resume_from_checkpoint=get_last_checkpoint(args.output))
     if trainer.state.global_step == args.steps:
         fill_memory(model, tokenizer, labelled)
+        model.config.update(PREDICTING)
         save_starter(model, args.output / "weights")
 
 

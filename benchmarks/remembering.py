@@ -1,0 +1,34 @@
+"""Encoding each sentence once, for benchmarks that score one encoder under many supports."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from unittest.mock import patch
+
+import torch
+
+from hf_fewner import MannerForFewShotNER
+from hf_fewner.modeling import modeling_manner
+from hf_fewner.modeling.encoder import encode_packed, packed_inputs
+from hf_fewner.modeling.windows import Window
+
+
+@contextmanager
+def remembering(model: MannerForFewShotNER, states: dict[bytes, torch.Tensor] | None = None) -> Iterator[None]:
+    """Within the context the encoder, which must not change, reads only windows that are not yet in `states`."""
+    states = {} if states is None else states
+
+    def encode_new(encoder, input_ids: torch.Tensor, segment_ids: torch.Tensor) -> torch.Tensor:
+        places = [segment_ids == segment for segment in range(1, int(segment_ids.max()) + 1)]
+        pieces = [input_ids[place].cpu().numpy() for place in places]
+        if new := [ids for ids in pieces if ids.tobytes() not in states]:
+            inputs = packed_inputs([Window(ids, ids[:0]) for ids in new], encoder.config)
+            ids, segments = (inputs[key].to(model.device) for key in ("input_ids", "segment_ids"))
+            hidden = encode_packed(encoder, ids, segments)
+            states.update({ids.tobytes(): hidden[segments == segment] for segment, ids in enumerate(new, 1)})
+        hidden = torch.zeros(*input_ids.shape, encoder.config.hidden_size, device=model.device)
+        for place, ids in zip(places, pieces, strict=True):
+            hidden[place] = states[ids.tobytes()]
+        return hidden
+
+    with patch.object(modeling_manner, "encode_packed", encode_new):
+        yield
