@@ -1,6 +1,6 @@
 """A stand-in for the Hugging Face Hub on loopback, for the real client in a process of its own.
 
-It serves model and dataset repos with one branch. It speaks Git LFS, and not Xet.
+It serves model and dataset repos. It speaks Git LFS, and not Xet.
 """
 
 import base64
@@ -29,13 +29,14 @@ _ROUTES = {
     "info": rf"GET {_API}(?:/revision/(?P<revision>[^/]+))?",
     "tree": rf"GET {_API}/tree/(?P<revision>[^/]+)(?:/(?P<folder>.*))?",
     "paths": rf"POST {_API}/paths-info/(?P<revision>[^/]+)",
-    "preupload": rf"POST {_API}/preupload/main",
-    "commit": rf"POST {_API}/commit/main",
+    "branch": rf"POST {_API}/branch/(?P<branch>[^/]+)",
+    "preupload": rf"POST {_API}/preupload/(?P<revision>[^/]+)",
+    "commit": rf"POST {_API}/commit/(?P<revision>[^/]+)",
     "batch": rf"POST {_FILES}\.git/info/lfs/objects/batch",
     "upload": r"PUT /lfs/(?P<oid>\w+)",
     "resolve": rf"(?:GET|HEAD) {_FILES}/resolve/(?P<revision>[^/]+)/(?P<path>.+)",
 }
-_NEED_A_TOKEN = {"whoami", "create", "preupload", "commit", "batch"}
+_NEED_A_TOKEN = {"whoami", "create", "branch", "preupload", "commit", "batch"}
 _LARGE = (".parquet", ".safetensors", ".bin", ".onnx")
 
 _PREAMBLE = """\
@@ -50,10 +51,11 @@ _WITHOUT_VIEWER = "import datasets; datasets.config.USE_PARQUET_EXPORT = False\n
 class Repo:
     private: bool
     commits: dict = field(default_factory=lambda: {"0" * 40: {}})  # the files of each, by its hash
+    branches: dict = field(default_factory=lambda: {"main": "0" * 40})
 
     @property
     def head(self):
-        return next(reversed(self.commits))
+        return self.branches["main"]
 
     @property
     def files(self):
@@ -66,12 +68,13 @@ class StandInHub(ThreadingHTTPServer):
     Attributes:
         refuse: 401 to take every token for invalid, or 403 to take it for one that may only read.
         drop: The name of a route, such as "create", "upload" or "commit", whose requests get no answer.
+        unlucky: If set, only the requests about the repo of this name are dropped.
     """
 
     def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url, self.folder = f"http://127.0.0.1:{self.server_port}", Path(folder)
-        self.repos, self.large_files, self.refuse, self.drop = {}, {}, None, None
+        self.repos, self.large_files, self.refuse, self.drop, self.unlucky = {}, {}, None, None, None
 
     def environment(self, home="home", token=TOKEN):
         """The variables of a client whose cache is the folder `home`, which starts empty."""
@@ -124,7 +127,7 @@ class _Handler(BaseHTTPRequestHandler):
         route, match = next((found for found in matches if found[1]), (None, None))
         if route is None:
             return self.fail(404, f"the stand-in has no route for {self.command} {url.path}")
-        if route == hub.drop:
+        if route == hub.drop and hub.unlucky in (None, match.groupdict().get("name")):
             return None
         known = self.headers.get("Authorization") == f"Bearer {TOKEN}" and hub.refuse != 401
         if route in _NEED_A_TOKEN and not known:
@@ -137,8 +140,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.repo = hub.repos.get((parts.pop("kind", "model"), self.name))
             if self.repo is None or (self.repo.private and not known):
                 return self.fail(404 if known else 401, "Repository not found", "RepoNotFound")
-            revision = parts.pop("revision", "main")
-            self.sha = self.repo.head if revision == "main" else revision
+            self.revision = parts.pop("revision", "main")
+            self.sha = self.repo.branches.get(self.revision, self.revision)
             if self.sha not in self.repo.commits:
                 return self.fail(404, "Revision not found", "RevisionNotFound")
             self.files = self.repo.commits[self.sha]
@@ -170,6 +173,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.send({"url": f"{self.server.url}/{'datasets/' * (kind == 'dataset')}{name}"}, status)
 
     def validate(self):
+        self.send({})
+
+    def branch(self, branch):
+        self.repo.branches.setdefault(branch, self.sha)
         self.send({})
 
     def info(self):
@@ -218,8 +225,8 @@ class _Handler(BaseHTTPRequestHandler):
             elif operation == "deletedFile":
                 del files[value["path"]]
         sha = _hash(self.sha.encode() + self.body)
-        self.repo.commits[sha] = files
-        home = self.path.removeprefix("/api").removeprefix("/models").removesuffix("/commit/main")
+        self.repo.commits[sha], self.repo.branches[self.revision] = files, sha
+        home = self.path.removeprefix("/api").removeprefix("/models").partition("/commit/")[0]
         self.send({"commitOid": sha, "commitUrl": f"{self.server.url}{home}/commit/{sha}"})
 
     def resolve(self, path):

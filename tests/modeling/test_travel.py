@@ -66,9 +66,9 @@ def test_examples_can_be_added_there_and_the_model_comes_back(learned, home, res
 def test_the_folder_holds_no_pickle_and_no_training_text(home, name):
     for folder in (home / name, home / f"{name}_again", home / f"{name}_taught"):
         files = {path.name: path.read_bytes() for path in folder.iterdir()}
-        assert {Path(file).suffix for file in files} == {".py", ".json", ".safetensors"}
+        assert {Path(file).suffix for file in files} == {".py", ".json", ".md", ".safetensors"}
         assert json.loads(files["config.json"])["format_version"] == 1
         # The code's docstrings and the tiny vocabulary do hold some of these words.
-        state = files["config.json"] + files["model.safetensors"] + files["tokenizer_config.json"]
+        state = files["config.json"] + files["model.safetensors"] + files["tokenizer_config.json"] + files["README.md"]
         mentions = [example.text[start:end] for example in EXAMPLES for start, end, _ in example.entities]
         assert not [mention for mention in mentions if mention.encode() in state]

@@ -86,10 +86,13 @@ def load_any_base(
             with _explained(source):
                 tokenizer = _load_tokenizer(source, config=encoder_config)
         if ours:
+            cast(Model, base).check_can_learn()
             return cast(Model, base), tokenizer
         return MannerForFewShotNER.from_encoder(base, tokenizer=tokenizer, **settings), tokenizer
     if _model_type(base) in MODEL_CLASSES:
-        return load_model(base)
+        model, tokenizer = load_model(base)
+        model.check_can_learn()
+        return model, tokenizer
     with _explained(base):
         check_encoder(AutoConfig.from_pretrained(base, trust_remote_code=False))
         tokenizer = tokenizer or _load_tokenizer(base)

@@ -1,5 +1,7 @@
 """The settings that both models have."""
 
+import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -9,9 +11,16 @@ from .errors import InputError
 
 FORMAT_VERSION = 1
 
+_HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+
 
 class NERConfig(PreTrainedConfig):
-    """An encoder's config, the types to find, and the names of the code that is saved with a checkpoint."""
+    """An encoder's config, the types to find, and the names of the code that is saved with a checkpoint.
+
+    Args:
+        card_data: Metadata for the model's card, such as `license`, over what is known of the model.
+        prototype_class: The name of the subclass that made the prototypes, if one did.
+    """
 
     sub_configs: ClassVar[dict[str, Any]] = {"encoder_config": AutoConfig}
     # As `module.Class`, for the config and for the model.
@@ -25,6 +34,8 @@ class NERConfig(PreTrainedConfig):
         dropout: float = 0.1,
         types: list[str] | None = None,
         fit_settings: dict[str, Any] | None = None,
+        card_data: dict[str, Any] | None = None,
+        prototype_class: str | None = None,
         format_version: int = FORMAT_VERSION,
         **kwargs: Any,
     ) -> None:
@@ -39,6 +50,8 @@ class NERConfig(PreTrainedConfig):
         self.window_size = window_size
         self.dropout = dropout
         self.fit_settings = dict(fit_settings or {})
+        self.card_data = dict(card_data or {})
+        self.prototype_class = prototype_class
         self.format_version = format_version
 
         super().__init__(**kwargs)
@@ -49,7 +62,13 @@ class NERConfig(PreTrainedConfig):
 
     def to_dict(self) -> dict[str, Any]:
         # `pipeline()` puts classes into `custom_pipelines`, which JSON could not hold.
-        return {**super().to_dict(), "custom_pipelines": _custom_pipelines()}
+        values = {**super().to_dict(), "custom_pipelines": _custom_pipelines()}
+        # A config is published with its model, and a local path is private.
+        encoder, settings = values["encoder_config"], values["fit_settings"]
+        encoder["_name_or_path"] = hub_name(encoder.get("_name_or_path")) or ""
+        if settings.get("base", "starter") != "starter":
+            settings["base"] = hub_name(settings["base"])
+        return values
 
     def set_types(self, types: list[str]) -> None:
         """Name the types, and with them the IOB2 tags of the logits."""
@@ -62,6 +81,16 @@ class NERConfig(PreTrainedConfig):
         for name, values in choices.items():
             if getattr(self, name) not in values:
                 raise InputError(f"{name} is {getattr(self, name)!r}. Choose one of {', '.join(values)}.")
+
+
+def pinned_name(source: str | os.PathLike[str]) -> str:
+    """A hub id as it is, or a folder's absolute path, which cannot later be taken for one."""
+    return os.path.abspath(source) if os.path.isdir(source) else os.fspath(source)  # noqa: PTH100, PTH112 ("" is none)
+
+
+def hub_name(name: str | None) -> str | None:
+    """The name if it is a hub id, and None if it is a local path."""
+    return name if name and _HUB_ID.fullmatch(pinned_name(name)) else None
 
 
 def _custom_pipelines() -> dict[str, Any]:

@@ -1,10 +1,12 @@
-"""What both models do alike: hold an encoder, find words among its pieces, and save their own code."""
+"""What both models do alike: hold an encoder, find words among its pieces, and save their own code and card."""
 
 import inspect
 import os
 import shutil
+import zlib
 from contextlib import suppress
 from pathlib import Path
+from pprint import pformat
 from typing import TYPE_CHECKING, Any, Self
 
 import torch
@@ -12,10 +14,14 @@ from torch import nn
 from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.dynamic_module_utils import get_relative_import_files
 
-from .base_config import NERConfig
+from .base_config import NERConfig, pinned_name
+from .card_templates import read_templates
+from .cards import render_card
 from .encoder import check_encoder, load_encoder
 from .errors import InputError
 from .pieces import SPECIAL, piece_kinds
+from .pushing import push_model, take_push_options
+from .readmes import write_card
 
 if TYPE_CHECKING:
     # Only files that this one imports are saved with a checkpoint. The pipeline names both models.
@@ -36,6 +42,7 @@ class NERModel(PreTrainedModel):
         self.encoder = encoder or AutoModel.from_config(config.encoder_config)
         if getattr(self.encoder, "pooler", None) is not None:
             self.encoder.pooler = None
+        config.prototype_class = self._prototype_class() or config.prototype_class
         self.dropout = nn.Dropout(config.dropout)
         self.register_buffer("piece_kinds", torch.zeros(config.encoder_config.vocab_size, dtype=torch.uint8))
 
@@ -54,6 +61,7 @@ class NERModel(PreTrainedModel):
         loaded: Any = encoder if isinstance(encoder, PreTrainedModel) else load_encoder(encoder)
         check_encoder(loaded.config)
         tokenizer = tokenizer or AutoTokenizer.from_pretrained(loaded.name_or_path, trust_remote_code=False)
+        loaded.config.name_or_path = pinned_name(loaded.config.name_or_path)
         # A new parent config would otherwise reset the encoder to eager attention.
         settings = {"attn_implementation": loaded.config._attn_implementation} | settings
         model = cls(config_class(loaded.base_model.config, **settings), loaded.base_model)
@@ -66,16 +74,61 @@ class NERModel(PreTrainedModel):
     def set_input_embeddings(self, value: nn.Module) -> None:
         self.encoder.set_input_embeddings(value)
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
-        """Save the weights and config, with the code that runs them where hf_fewner is not installed."""
-        Path(save_directory).mkdir(parents=True, exist_ok=True)
-        for file in {__file__, *get_relative_import_files(__file__)}:
-            shutil.copyfile(file, Path(save_directory, Path(file).name))
-        super().save_pretrained(save_directory, *args, **kwargs)
+    def save_pretrained(  # type: ignore[override]
+        self, save_directory: str | os.PathLike[str], is_main_process: bool = True, *, card: bool = True, **kwargs: Any
+    ) -> None:
+        """Save the weights, config and card, with the code that runs them where hf_fewner is not installed."""
+        folder, push = Path(save_directory), take_push_options(save_directory, kwargs)
+        folder.mkdir(parents=True, exist_ok=True)
+        super().save_pretrained(folder, is_main_process, **kwargs)
+        if not is_main_process:
+            return
+        self.save_code(folder)
         # safetensors makes its files private to their owner, whatever the umask.
-        for weights in Path(save_directory).glob("model*.safetensors"):
+        for weights in folder.glob("model*.safetensors"):
             with suppress(OSError):  # some file systems have no modes
-                shutil.copymode(Path(save_directory, "config.json"), weights)
+                shutil.copymode(folder / "config.json", weights)
+        if card:
+            self.save_card(folder, folder.resolve().name)
+        if push:
+            self.push_to_hub(**push)
+
+    def save_code(self, folder: str | os.PathLike[str]) -> None:
+        """Write the Python files that travel with a checkpoint."""
+        for file in {__file__, *get_relative_import_files(__file__)}:
+            shutil.copyfile(file, Path(folder, Path(file).name))
+        templates = f"def read_templates():\n    return {pformat(read_templates(), width=200)}\n"
+        Path(folder, "card_templates.py").write_text(templates, encoding="utf-8")
+
+    def save_card(self, folder: Path, name: str, *, earlier: Path | None = None) -> None:
+        """Write the card of the model as it is now. An edited README, here or in `earlier`, is kept."""
+        write_card(render_card(self, name), folder, earlier=earlier)
+
+    def push_to_hub(self, repo_id: str, **options: Any) -> Any:  # type: ignore[override]
+        """Upload the model with its code and card. The options are transformers' own. A pipeline adds the tokenizer."""
+        return push_model(self, None, repo_id, **options)
+
+    def record_scores(self, scores: dict[str, Any]) -> None:
+        """Keep scores for the card, which shows them for as long as the weights stay as they are."""
+        self.config.fit_settings |= {"dev_scores": scores, "dev_checksum": self._checksum()}
+
+    def current_scores(self) -> dict[str, Any] | None:
+        """The recorded scores, unless the model has learned since."""
+        settings = self.config.fit_settings
+        return (
+            settings["dev_scores"]
+            if "dev_checksum" in settings and settings["dev_checksum"] == self._checksum()
+            else None
+        )
+
+    def check_can_learn(self) -> None:
+        """Refuse to replace a subclass's prototypes with those of the class that the model was loaded as."""
+        if (name := self.config.prototype_class) and not self._prototype_class():
+            raise InputError(
+                f"the model's prototypes were made by the subclass {name}, whose code is not saved with it. To teach "
+                f"it more, use `fit(examples, base={name}.from_pretrained(folder), steps=0)`. To go on with MANNER's "
+                "own prototypes, set `prototype_class` to None in its config."
+            )
 
     def full_precision(self) -> torch.autocast:
         """A context without autocast: only the encoder may compute in 16 bits."""
@@ -88,3 +141,14 @@ class NERModel(PreTrainedModel):
         hidden = self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
         kinds = self.piece_kinds[input_ids]
         return hidden, kinds if attention_mask is None else kinds.masked_fill(attention_mask == 0, SPECIAL)
+
+    def _prototype_class(self) -> str | None:
+        makers = [kind.__name__ for kind in type(self).__mro__ if {"make_prototypes", "blend"} & vars(kind).keys()]
+        return makers[0] if len(makers) > 1 else None
+
+    def _checksum(self) -> int:
+        checksum = 0
+        for _, tensor in sorted(self.state_dict().items()):
+            if tensor.numel():
+                checksum = zlib.crc32(tensor.cpu().contiguous().flatten().view(torch.uint8).numpy().data, checksum)
+        return checksum

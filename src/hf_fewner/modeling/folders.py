@@ -14,6 +14,7 @@ from .errors import InputError
 # Files of an earlier save, which beside new weights would be loaded by mistake.
 _EARLIER_FILE = re.compile(
     r"model(-\d+-of-\d+)?\.safetensors(\.index\.json)?|chat_template\.jinja|(added_tokens|special_tokens_map)\.json"
+    r"|README\.generated\.md"
 )
 _OS_ERROR = re.compile(r"\(os error (\d+)\)")
 

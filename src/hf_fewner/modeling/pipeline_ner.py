@@ -5,19 +5,23 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from torch.utils.data import Dataset
 from transformers import Pipeline
 
+from .annotating import annotate
 from .descriptions import Describe, parse_descriptions, type_wording
 from .encoder import make_windower
 from .errors import InputError, InputWarning
 from .example import Entity, Example, Span
 from .folders import replacing
+from .highlighting import highlight
 from .markup import parse_markup
 from .packing import batches
 from .passages import describe_losses, make_passages
+from .pushing import push_model, take_push_options
 from .tagging import CHARACTERS_AT_ONCE, declare_types, is_crf, store, tag
 from .windows import WindowedText
 
@@ -83,6 +87,7 @@ class FewShotNERPipeline(Pipeline):
                 "or fit with `--method manner` for a model that takes examples at once."
             )
         model = cast("MannerForFewShotNER", self.model)
+        model.check_can_learn()
         if isinstance(examples, str | Mapping | Example):
             examples = [examples]
         # The model splits raw text in its own way, so it learns from that splitting too.
@@ -97,11 +102,34 @@ class FewShotNERPipeline(Pipeline):
             declare_types(model, self._windower, [name for name in labelled if name not in self.types], descriptions)
             store(model, make_passages(self._windower, parsed, self.types))
 
+    def annotate(self, dataset: Any, text_column: str = "text") -> Any:
+        """A `Dataset`, `IterableDataset` or dict of splits with a column `entities`, as in a native record.
+
+        An entity is `{"start", "end", "label", "text", "score"}`. A cell that is None counts as an empty text.
+        """
+        return annotate(self._tag_texts, dataset, text_column)
+
+    def highlight(self, texts: str | Iterable[str]) -> str:
+        """Tag the texts, and give them as HTML with their entities marked, which a notebook displays."""
+        texts = [texts] if isinstance(texts, str) else list(texts)
+        return highlight(texts, self._tag_texts(texts), self.types)
+
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
         """Write the model folder whole or not at all. A folder that holds anything but a model is refused."""
+        destination, push = Path(save_directory).resolve(), take_push_options(save_directory, kwargs)
         with replacing(save_directory) as folder:
-            self.model.save_pretrained(folder, **kwargs)
+            self.model.save_pretrained(folder, card=False, **kwargs)
+            self.model.save_card(folder, destination.name, earlier=destination)
             self.tokenizer.save_pretrained(folder)
+        if push:
+            self.push_to_hub(**push)
+
+    def push_to_hub(self, repo_id: str, **options: Any) -> Any:  # type: ignore[override]
+        """Upload what `save_pretrained` writes, in one commit. The options are transformers' own."""
+        return push_model(self.model, self.tokenizer, repo_id, **options)
+
+    def _tag_texts(self, texts: list[str]) -> list[Entities]:
+        return list(self._stream(texts, {}, self._postprocess_params))
 
     def _sanitize_parameters(  # type: ignore[override]
         self,

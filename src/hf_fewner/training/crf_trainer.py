@@ -1,21 +1,21 @@
 """Training a CRF model on gold and augmented sentences (section 2 of GPDA's paper)."""
 
-import time
 from collections.abc import Callable, Sized
 from dataclasses import dataclass, field
 from typing import Any
 
-import torch
 from accelerate.utils import gather_object
-from transformers import PreTrainedTokenizerBase, Trainer, TrainingArguments
+from transformers import PreTrainedTokenizerBase, TrainerCallback, TrainingArguments
 
 from ..data import collect_examples
 from ..evaluation.scores import score_entities
+from ..modeling.cards import count_gold
 from ..modeling.encoder import make_windower
 from ..modeling.errors import InputError
 from ..modeling.example import Example, keep_types
 from ..modeling.modeling_crf import BertPartialCRF
 from ..modeling.tagging import complete
+from .base_trainer import NERTrainer
 from .crf_batches import ChainCollator, Mixture, gold_repeats
 
 
@@ -51,11 +51,21 @@ class PartialCRFTrainingArguments(TrainingArguments):
         return min(1, super().n_gpu)
 
 
-class PartialCRFTrainer(Trainer):
+class _GoldCounter(TrainerCallback):
+    """Counts the gold examples for the model's card, once they are trained on."""
+
+    def __init__(self, gold: Any) -> None:
+        self.gold = gold
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        kwargs["model"].config.fit_settings |= count_gold(collect_examples(list(self.gold)))
+
+
+class PartialCRFTrainer(NERTrainer):
     """A `Trainer` whose datasets hold records or inline markup. `train_dataset` is the gold data.
 
     `processing_class` is the tokenizer, and is required. `compute_metrics`, if given, takes the span scores of an
-    evaluation, and adds to its metrics.
+    evaluation, and adds to its metrics: `eval_precision`, `eval_recall` and `eval_f1`.
     """
 
     args: PartialCRFTrainingArguments
@@ -79,6 +89,7 @@ class PartialCRFTrainer(Trainer):
             raise InputError(f"args is a {type(args).__name__}. PartialCRFTrainer takes PartialCRFTrainingArguments.")
         if processing_class is None:
             raise InputError("PartialCRFTrainer needs the tokenizer. Pass it as processing_class.")
+        gold = train_dataset
         if augmented_dataset is not None:
             if not all(isinstance(data, Sized) for data in (train_dataset, augmented_dataset)):
                 raise InputError("to be mixed, train_dataset and augmented_dataset must each be a list or a Dataset.")
@@ -89,34 +100,17 @@ class PartialCRFTrainer(Trainer):
             raise InputError(f"the model is a {type(self.model).__name__}. Make one with BertPartialCRF.from_encoder.")
         self.data_collator = data_collator or ChainCollator(processing_class, self.model.config)
         self._freeze(self.model)
+        if data_collator is None and isinstance(gold, Sized) and len(gold):
+            self.add_callback(_GoldCounter(gold))
 
     def call_model_init(self, trial: Any = None) -> Any:
-        return self._freeze(super().call_model_init(trial))
+        model = super().call_model_init(trial)
+        self._freeze(model)
+        return model
 
-    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
-        if self.optimizer is not None:
-            return self.optimizer
-        optimizer = super().create_optimizer(*args, **kwargs)
-        heads = set(self.model.parameters()) - set(self.model.encoder.parameters())
-        for group in list(optimizer.param_groups):
-            own = [parameter for parameter in group["params"] if parameter in heads]
-            group["params"] = [parameter for parameter in group["params"] if parameter not in heads]
-            optimizer.add_param_group({**group, "params": own, "lr": self.args.head_learning_rate})
-        return optimizer
-
-    def evaluate(
-        self, eval_dataset: Any = None, ignore_keys: list[str] | None = None, metric_key_prefix: str = "eval"
-    ) -> dict[str, float]:
-        """Score whole spans, for `eval_precision`, `eval_recall` and `eval_f1`. The processes share out the texts."""
-        data: Any = self.eval_dataset if eval_dataset is None else eval_dataset
-        if isinstance(data, str) and isinstance(self.eval_dataset, dict):
-            data = self.eval_dataset[data]
+    def _score(self, data: Any) -> tuple[Any, dict[str, Any]]:
         if data is None:
             raise InputError("there is nothing to evaluate on. Pass examples as eval_dataset.")
-        if isinstance(data, dict):
-            return super().evaluate(eval_dataset, ignore_keys, metric_key_prefix)  # comes back here for each
-
-        started = time.monotonic()
         gold = keep_types(collect_examples(data), self.model.config.types)
         texts = [Example(example.text, word_offsets=example.word_offsets, partial=True) for example in gold]
         rank, processes = self.args.process_index, self.args.world_size
@@ -124,16 +118,4 @@ class PartialCRFTrainer(Trainer):
         shares = gather_object([complete(self.model.eval(), windower, texts[rank::processes])])
         found = (shares[index % processes][index // processes] for index in range(len(gold)))
         scores = score_entities(gold, ([entity for entity, _ in entities] for entities in found))
-        values = {name: getattr(scores, name) for name in ("precision", "recall", "f1")}
-        values["runtime"] = round(time.monotonic() - started, 2)
-        if self.compute_metrics is not None:
-            values |= self.compute_metrics(scores)  # type: ignore[arg-type]
-        metrics = {f"{metric_key_prefix}_{name}": value for name, value in values.items()}
-        self.log(metrics)
-        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
-        return metrics
-
-    def _freeze(self, model: Any) -> Any:
-        if self.args.freeze_embeddings:
-            getattr(model.encoder, "embeddings", model.get_input_embeddings()).requires_grad_(False)
-        return model
+        return scores, {name: getattr(scores, name) for name in ("precision", "recall", "f1")}

@@ -1,17 +1,17 @@
 """Training on source episodes (section 3.2 of the paper)."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from accelerate.utils import gather_object
-from transformers import PreTrainedTokenizerBase, Trainer, TrainerCallback, TrainingArguments
+from transformers import PreTrainedTokenizerBase, TrainerCallback, TrainingArguments
 
 from ..modeling.configuration_manner import MannerConfig
 from ..modeling.errors import InputError
 from ..modeling.modeling_manner import MannerForFewShotNER
+from .base_trainer import NERTrainer
 from .collator import EpisodeCollator
 from .episode_evaluation import evaluate_episodes
 
@@ -69,11 +69,11 @@ class _MemoryWriter(TrainerCallback):
                 kwargs["model"].memory.write(name, vectors, generator)
 
 
-class EpisodicTrainer(Trainer):
+class EpisodicTrainer(NERTrainer):
     """A `Trainer` whose datasets hold episodes.
 
     `processing_class` is the tokenizer, and is required. `compute_metrics`, if given, takes what `evaluate_episodes`
-    returns, and adds to its metrics.
+    returns, and adds to `evaluate`'s metrics: `eval_f1`, `eval_standard_error` and `eval_pooled_f1`.
     """
 
     args: EpisodicTrainingArguments
@@ -117,51 +117,24 @@ class EpisodicTrainer(Trainer):
             self._memory_writer.pending.append(outputs.memory_writes)
         return (outputs.loss, outputs) if return_outputs else outputs.loss
 
-    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
-        is_new = self.optimizer is None
-        optimizer = super().create_optimizer(*args, **kwargs)
-        if is_new and self.args.head_learning_rate is not None:
-            in_encoder = set(self.model.encoder.parameters())
-            for group in list(optimizer.param_groups):
-                heads = [parameter for parameter in group["params"] if parameter not in in_encoder]
-                group["params"] = [parameter for parameter in group["params"] if parameter in in_encoder]
-                optimizer.add_param_group({**group, "params": heads, "lr": self.args.head_learning_rate})
-        return optimizer
-
-    def evaluate(
-        self, eval_dataset: Any = None, ignore_keys: list[str] | None = None, metric_key_prefix: str = "eval"
-    ) -> dict[str, float]:
-        """Run `evaluate_episodes`, for `eval_f1`, `eval_standard_error` and `eval_pooled_f1`."""
-        episodes: Any = self.eval_dataset if eval_dataset is None else eval_dataset
-        if isinstance(episodes, str) and isinstance(self.eval_dataset, dict):
-            episodes = self.eval_dataset[episodes]
-        if episodes is None:
+    def _score(self, data: Any) -> tuple[Any, dict[str, Any]]:
+        if data is None:
             raise InputError("there are no validation episodes. Pass them as eval_dataset.")
-        if isinstance(episodes, dict):
-            return super().evaluate(eval_dataset, ignore_keys, metric_key_prefix)  # comes back here for each
-
-        started = time.monotonic()
         scores = evaluate_episodes(
             self.model,
-            episodes,
+            data,
             self.processing_class,
             steps=self.args.adaptation_steps,
             learning_rate=self.args.adaptation_learning_rate or self.args.learning_rate,
             seed=self.args.seed,
         )
-        values = {**scores.to_dict(), "runtime": round(time.monotonic() - started, 2)}
-        if self.compute_metrics is not None:
-            values |= self.compute_metrics(scores)  # type: ignore[arg-type]
-        metrics = {f"{metric_key_prefix}_{name}": value for name, value in values.items() if value is not None}
-        self.log(metrics)
-        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
-        return metrics
+        return scores, dict(scores.to_dict())
 
     def _take_on(self, model: MannerForFewShotNER) -> None:
         if not isinstance(model, MannerForFewShotNER):
             raise InputError(f"the model is a {type(model).__name__}. Make one with MannerForFewShotNER.from_encoder.")
-        if self.args.freeze_embeddings:
-            getattr(model.encoder, "embeddings", model.get_input_embeddings()).requires_grad_(False)
+        model.check_can_learn()
+        self._freeze(model)
         if self._collates_itself:
             self.data_collator = EpisodeCollator(self.processing_class, model.config)
 

@@ -1,0 +1,114 @@
+"""What a model's card says. It is made from the model as it is now, and holds no training text."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from huggingface_hub import EvalResult, ModelCard, ModelCardData
+from jinja2 import DictLoader, Environment, StrictUndefined
+
+from .base_config import hub_name
+from .card_templates import read_templates
+from .example import Example
+from .tagging import is_crf
+
+_STARTER_ENCODER, _STARTER_LICENCE = "FacebookAI/roberta-base", "cc-by-sa-4.0"
+_ENCODER_LANGUAGES = {_STARTER_ENCODER: "en", "google-bert/bert-base-chinese": "zh"}
+_LANGUAGE_CODES = {"english": "en", "chinese": "zh"}
+# What could begin markup, HTML, a formula or a link, or end a table's cell. An underscore within a word cannot.
+_MARKUP = re.compile(r"[\\`*\[\]<>&|$~#@{}]|:(?=\S)|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])", re.IGNORECASE)
+
+
+def render_card(model: Any, name: str) -> str:
+    """The card of a model that goes by this folder's name or hub id."""
+    config, settings = model.config, model.config.fit_settings
+    from_starter = getattr(config.encoder_config, "from_starter", False)
+    encoder = _STARTER_ENCODER if from_starter else hub_name(config.encoder_config.name_or_path)
+    base = (None if settings.get("base") == "starter" else hub_name(settings.get("base"))) or encoder
+    scores = model.current_scores()
+    facts = {
+        "library_name": "transformers",
+        "pipeline_tag": "token-classification",
+        "base_model": base,
+        "language": _language_code(settings.get("language")) or _ENCODER_LANGUAGES.get(encoder or ""),
+        "license": _STARTER_LICENCE if from_starter else None,
+        "model_name": name if scores else None,
+        "eval_results": _results(scores) if scores else None,
+    }
+    stated = dict(config.card_data)
+    tags = stated.pop("tags", [])
+    tags = ["hf_fewner", "named-entity-recognition", config.model_type, *([tags] if isinstance(tags, str) else tags)]
+    metadata = ModelCardData(**(facts | stated), tags=[*tags, *(model.model_tags or ())])
+
+    environment = Environment(loader=DictLoader(read_templates()), undefined=StrictUndefined, trim_blocks=True)
+    environment.filters |= {"text": as_text, "string_literal": _string_literal, "percent": _percent}
+    body = environment.get_template("crf.md" if is_crf(model) else "manner.md").render(
+        name=name,
+        base=base,
+        from_starter=from_starter,
+        licence=stated.get("license"),
+        types=config.types,
+        descriptions=getattr(config, "descriptions", {}),
+        prototype_class=config.prototype_class,
+        settings=settings,
+        scores=scores,
+        outdated="dev_scores" in settings,
+        **_counts(model),
+    )
+    # In the form that huggingface-hub writes, so that a tokenizer's push, which rewrites the card, changes nothing.
+    return str(ModelCard(f"---\n{metadata.to_yaml()}\n---\n\n{body}\n"))
+
+
+def count_gold(examples: Sequence[Example]) -> dict[str, Any]:
+    """What `fit_settings` must hold for a CRF's card, as that model keeps nothing of its examples."""
+    mentions = Counter(entity.label for example in examples for entity in example.entities)
+    return {"examples": len(examples), "mentions": dict(mentions)}
+
+
+def as_text(value: object) -> str:
+    """Markdown that shows the value as it is, on one line."""
+    return _MARKUP.sub(lambda match: f"&#{ord(match[0])};", " ".join(str(value).split()))
+
+
+def _counts(model: Any) -> dict[str, Any]:
+    config = model.config
+    if is_crf(model):
+        mentions = {name: int(count) for name, count in config.fit_settings.get("mentions", {}).items()}
+        return {"counted": "mentions", "counts": mentions, "examples": config.fit_settings.get("examples")}
+    support = model.support
+    stored = (support.classes.bincount(minlength=len(support.overflow_counts)) + support.overflow_counts).tolist()
+    return {
+        "counted": "words" if config.typing == "word" else "mentions",
+        "counts": dict(zip(config.types, stored[1 :: 2 if config.typing == "tag" else 1], strict=True)),
+        "examples": config.example_count,
+    }
+
+
+def _results(scores: dict[str, Any]) -> list[EvalResult]:
+    return [
+        EvalResult(
+            task_type="token-classification",
+            dataset_type="custom",
+            dataset_name="validation episodes" if "episodes" in scores else "dev set",
+            metric_type=metric,
+            metric_value=round(scores[metric], 4),
+        )
+        for metric in ("precision", "recall", "f1")
+        if metric in scores
+    ]
+
+
+def _language_code(language: str | None) -> str | None:
+    """The ISO 639 code without a region. The Hub takes nothing else."""
+    primary = re.split("[-_]", (language or "").lower())[0]
+    return primary if len(primary) in (2, 3) else _LANGUAGE_CODES.get(primary)
+
+
+def _string_literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.1f}"
