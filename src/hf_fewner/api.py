@@ -156,5 +156,5 @@ def _score_on_dev(ner: "FewShotNERPipeline", examples: list[Example]) -> None:
     scores = score_entities(
         examples, ([Entity(item["start"], item["end"], item["entity_group"]) for item in items] for items in found)
     )
-    ner.model.config.fit_settings["dev_scores"] = scores.to_dict()
+    ner.model.record_scores(scores.to_dict())
     logger.info("On dev: precision %.3f, recall %.3f, F1 %.3f.", scores.precision, scores.recall, scores.f1)

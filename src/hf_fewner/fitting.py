@@ -14,6 +14,8 @@ from .data.languages import ENGLISH_ENCODER, choose_encoder
 from .gpda import CorpusRequest, find_sentences, teach_with_corpus
 from .hub.loading import MODEL_CLASSES, Model, Source, load_any_base, read_config
 from .hub.starter import STARTER_ENCODER, STARTER_FOLDER, load_starter
+from .modeling.base_config import pinned_name
+from .modeling.cards import count_gold
 from .modeling.chains import make_chains
 from .modeling.configuration_crf import BertPartialCRFConfig
 from .modeling.configuration_manner import MannerConfig
@@ -87,7 +89,8 @@ def fit_examples(
             model, tokenizer, name = _start_from(start)
             model, settings = _teach(model.to(place), make_windower(tokenizer, model.config), lesson, augmented)
         model.config.fit_settings = {"base": name, "method": method, "language": language, "seed": seed}
-        model.config.fit_settings |= asdict(settings)
+        model.config.fit_settings |= asdict(settings) | count_gold(examples)
+        model.config.card_data = {}  # what the base's maker stated is not known of this model
         return FewShotNERPipeline(model, tokenizer, task="token-classification", device=place)
 
     return train(()) if found is None else teach_with_corpus(examples, found, train)
@@ -179,11 +182,13 @@ def _check_request(
 def _start_from(base: Base) -> tuple[Model, PreTrainedTokenizerBase, str]:
     """The model to adapt, its tokenizer and its name. An object of the caller's is copied, not changed."""
     if base is STARTER_FOLDER:
-        return load_starter(STARTER_FOLDER), AutoTokenizer.from_pretrained(STARTER_ENCODER), "starter"
+        starter = load_starter(STARTER_FOLDER)
+        starter.encoder.config.from_starter = True  # for the card's licence; this config passes to all descendants
+        return starter, AutoTokenizer.from_pretrained(STARTER_ENCODER), "starter"
     if not isinstance(base, Pipeline | PreTrainedModel):
-        return *load_any_base(base), str(base)
+        return *load_any_base(base), pinned_name(base)
     model, tokenizer = (base.model, base.tokenizer) if isinstance(base, Pipeline) else (base, None)
-    return *load_any_base(copy.deepcopy(model).float(), tokenizer=tokenizer), model.name_or_path or type(model).__name__
+    return *load_any_base(copy.deepcopy(model).float(), tokenizer=tokenizer), pinned_name(model.name_or_path)
 
 
 def _warn_of_unseen_types(unseen: list[str], earlier: list[str], method: str) -> None:
