@@ -56,7 +56,7 @@ def sources(tracked, tmp_path_factory):
         run(*git, *command, cwd=clone)
     run(sys.executable, "-m", "build", "--no-isolation", cwd=clone)  # the sdist, and from that the wheel
     (wheel,), (sdist,) = clone.glob("dist/*.whl"), clone.glob("dist/*.tar.gz")
-    return {"wheel": wheel, "sdist": sdist, "git": f"hf_fewner @ git+{clone.as_uri()}"}
+    return {"wheel": wheel, "sdist": sdist, "git": f"git+{clone.as_uri()}"}
 
 
 @pytest.fixture(scope="module")
