@@ -96,3 +96,18 @@ def test_steps_work_where_the_caller_turned_gradients_off(tiny_encoder):
     with torch.no_grad():
         model = learn(tiny_model(tiny_encoder()), steps=2)
     assert model.span_head.weight.equal(learn(tiny_model(tiny_encoder()), steps=2).span_head.weight)
+
+
+def test_the_projection_can_be_kept_as_it_is(tiny_encoder):
+    model = tiny_model(tiny_encoder())
+    before = copy.deepcopy(model)
+    learn(model, steps=2, tunes_projection=False)
+    assert model.projection.weight.equal(before.projection.weight)
+    assert not model.span_head.weight.equal(before.span_head.weight)
+
+
+def test_a_margin_for_outside_in_training_leaves_the_model_readier_to_find_spans(tiny_encoder):
+    def outside_bias(margin):
+        return learn(tiny_model(tiny_encoder()), steps=5, outside_margin=margin).span_head.bias[0]
+
+    assert outside_bias(3.0) < 0 < outside_bias(0.0)
