@@ -27,6 +27,7 @@ for name in sys.argv[2:]:
 inputs = AutoTokenizer.from_pretrained("tester/crf", trust_remote_code=True)(texts[0], return_tensors="pt")
 for auto in (AutoModel, AutoModelForTokenClassification):
     report[auto.__name__] = auto.from_pretrained("tester/bare", trust_remote_code=True)(**inputs).logits.tolist()
+report["class"] = type(AutoModelForTokenClassification.from_pretrained("tester/manner", trust_remote_code=True)).__name__
 report["memory"] = AutoModel.from_pretrained("tester/episodic", trust_remote_code=True).config.memory_types
 open("fetched.json", "w").write(json.dumps(report))
 """
@@ -70,6 +71,7 @@ def test_auto_classes_load_a_model_that_was_pushed_as_it_was_saved(hub):
     logits = ner.model(**ner.tokenizer(TEXTS[0], return_tensors="pt")).logits
     for auto in ("AutoModel", "AutoModelForTokenClassification"):
         torch.testing.assert_close(torch.tensor(report(hub, "fetched")[auto]), logits)
+    assert report(hub, "fetched")["class"] == "MannerForFewShotNER"
 
 
 def test_trainers_push_their_model_and_its_card(hub):
