@@ -16,7 +16,10 @@ from tests.tiny import EXAMPLES
 FOLDER = Path(__file__).parents[2] / "examples"
 
 
-pytestmark = pytest.mark.parametrize("processes", [1, 2])
+pytestmark = [
+    pytest.mark.parametrize("processes", [1, 2]),
+    pytest.mark.filterwarnings("ignore::hf_fewner.InputWarning"),
+]
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ for name in sys.argv[2:]:
 inputs = AutoTokenizer.from_pretrained("tester/crf", trust_remote_code=True)(texts[0], return_tensors="pt")
 for auto in (AutoModel, AutoModelForTokenClassification):
     report[auto.__name__] = auto.from_pretrained("tester/bare", trust_remote_code=True)(**inputs).logits.tolist()
-report["class"] = type(AutoModelForTokenClassification.from_pretrained("tester/manner", trust_remote_code=True)).__name__
+report["class"] = type(auto.from_pretrained("tester/manner", trust_remote_code=True)).__name__
 report["memory"] = AutoModel.from_pretrained("tester/episodic", trust_remote_code=True).config.memory_types
 open("fetched.json", "w").write(json.dumps(report))
 """

@@ -43,7 +43,10 @@ def push_model(
         model.save_card(Path(scratch), repo_id)
         if tokenizer is not None:
             tokenizer.save_pretrained(scratch)
-        commit = {"commit_message": commit_message or "Upload model", "commit_description": commit_description}
+        commit: dict[str, Any] = {
+            "commit_message": commit_message or "Upload model",
+            "commit_description": commit_description,
+        }
         return upload_model(Path(scratch), repo_id, token=token, revision=revision, create_pr=create_pr, **commit)
 
 
@@ -61,7 +64,7 @@ def upload_model(
     api = HfApi(token=token)
     with explained_push(repo_id), tempfile.TemporaryDirectory() as scratch:
         if revision not in (None, "main") and not revision.startswith("refs/pr"):
-            with suppress(HfHubHTTPError if create_pr else ()):  # a pull request needs no right to write
+            with suppress(*[HfHubHTTPError] if create_pr else []):  # a pull request needs no right to write
                 api.create_branch(repo_id, branch=revision, exist_ok=True)
         if not is_edited(folder / README) and README in api.list_repo_files(repo_id, revision=revision):
             published = api.hf_hub_download(repo_id, README, revision=revision, cache_dir=scratch)
