@@ -83,9 +83,10 @@ class NERConfig(PreTrainedConfig):
                 raise InputError(f"{name} is {getattr(self, name)!r}. Choose one of {', '.join(values)}.")
 
 
-def pinned_name(source: str | os.PathLike[str]) -> str:
+def pinned_name(source: str | os.PathLike[str] | None) -> str:
     """A hub id as it is, or a folder's absolute path, which cannot later be taken for one."""
-    return os.path.abspath(source) if os.path.isdir(source) else os.fspath(source)  # noqa: PTH100, PTH112 ("" is none)
+    name = os.fspath(source or "")
+    return os.path.abspath(name) if os.path.isdir(name) else name  # noqa: PTH100, PTH112 (Path takes "" for ".")
 
 
 def hub_name(name: str | None) -> str | None:

@@ -104,7 +104,7 @@ class NERModel(PreTrainedModel):
         """Write the card of the model as it is now. An edited README, here or in `earlier`, is kept."""
         write_card(render_card(self, name), folder, earlier=earlier)
 
-    def push_to_hub(self, repo_id: str, **options: Any) -> Any:  # type: ignore[override]
+    def push_to_hub(self, repo_id: str, **options: Any) -> Any:
         """Upload the model with its code and card. The options are transformers' own. A pipeline adds the tokenizer."""
         return push_model(self, None, repo_id, **options)
 

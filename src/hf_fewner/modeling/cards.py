@@ -28,7 +28,7 @@ def render_card(model: Any, name: str) -> str:
     encoder = _STARTER_ENCODER if from_starter else hub_name(config.encoder_config.name_or_path)
     base = (None if settings.get("base") == "starter" else hub_name(settings.get("base"))) or encoder
     scores = model.current_scores()
-    facts = {
+    facts: dict[str, Any] = {
         "library_name": "transformers",
         "pipeline_tag": "token-classification",
         "base_model": base,

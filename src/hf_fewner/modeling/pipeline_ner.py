@@ -124,7 +124,7 @@ class FewShotNERPipeline(Pipeline):
         if push:
             self.push_to_hub(**push)
 
-    def push_to_hub(self, repo_id: str, **options: Any) -> Any:  # type: ignore[override]
+    def push_to_hub(self, repo_id: str, **options: Any) -> Any:
         """Upload what `save_pretrained` writes, in one commit. The options are transformers' own."""
         return push_model(self.model, self.tokenizer, repo_id, **options)
 

@@ -21,6 +21,7 @@ class NERTrainer(Trainer):
 
     args: Any
     model: Any
+    hub_model_id: Any
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
         is_new = self.optimizer is None
@@ -91,7 +92,10 @@ class NERTrainer(Trainer):
         self.create_model_card(model_name)
         self._finish_current_push()
         place = (Path(self.args.output_dir), str(self.hub_model_id))
-        options = {"token": token or self.args.hub_token, "revision": revision or self.args.hub_revision}
+        options: dict[str, Any] = {
+            "token": token or self.args.hub_token,
+            "revision": revision or self.args.hub_revision,
+        }
         options |= {"commit_message": commit_message, "ignored": _NOT_PUSHED}
         return upload_model(*place, **options) if blocking else HfApi().run_as_future(upload_model, *place, **options)
 
