@@ -29,6 +29,7 @@ _ABLATIONS = {
     "the starter": {},
     "names not read": {"description_weight": 0.0},
     _MEANINGLESS: {},
+    "no whitening": {"whitening": 0.0},
     "prototypes do not sway spans": {"span_affinity": 0.0},
     "the memory rejects nothing": _NO_MEMORY,
     "unlabelled spans reject nothing": _NO_NEGATIVES,

@@ -2,6 +2,7 @@
 
 PREDICTING = {
     "description_weight": 2.0,
+    "whitening": 300.0,
     "span_affinity": 8.0,
     "neutral_similarity": 0.6,
     "related_similarity": 0.7,

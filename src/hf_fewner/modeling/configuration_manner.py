@@ -46,6 +46,7 @@ class MannerConfig(NERConfig):
         prototype_std: The standard deviation of the prior and the posterior.
         prototype_samples: Samples that estimate the likelihood.
         kl_weight: The paper's lambda.
+        whitening: How strongly mention typing discounts the directions in which a type's own mentions vary.
         span_affinity: How far a word's cosine to the nearest prototype sways the span head. 0 leaves it alone.
         neutral_similarity: The cosine that sways it neither way.
         rejection: Whether mention typing may reject a span that lies nearer to a rival than to any prototype.
@@ -89,6 +90,7 @@ class MannerConfig(NERConfig):
         prototype_std: float = math.exp(-10),
         prototype_samples: int = 5,
         kl_weight: float = 1e-3,
+        whitening: float = 0.0,
         span_affinity: float = 0.0,
         neutral_similarity: float = 0.6,
         rejection: bool = True,
@@ -126,6 +128,7 @@ class MannerConfig(NERConfig):
         self.prototype_std = prototype_std
         self.prototype_samples = prototype_samples
         self.kl_weight = kl_weight
+        self.whitening = whitening
         self.span_affinity = span_affinity
         self.neutral_similarity = neutral_similarity
         self.rejection = rejection

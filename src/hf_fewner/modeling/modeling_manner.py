@@ -19,14 +19,14 @@ from .memory import Memory
 from .objective import episode_loss
 from .pieces import spread_over_pieces, word_starts
 from .prediction import iob2_scores, pool, rival_similarity
-from .support import Support
+from .support import VECTORS_BY_CLASS, Support
 from .targets import DESCRIPTION, Targets
 
 _INFERENCE_HIDDEN_SIZE = 128
 # Buffers are named one by one, since loading would cast the classes, counts and hashes beside them too.
 _ALWAYS_FP32 = [
     *("span_head", "projection", "inference", "memory.vectors"),
-    *(f"support.{name}" for name in ("vectors", "overflow_sums", "described", "prototypes")),
+    *(f"support.{name}" for name in ("vectors", *VECTORS_BY_CLASS)),
 ]
 
 

@@ -10,6 +10,7 @@ from torch.nn.functional import normalize, one_hot
 from .configuration_manner import MannerConfig
 from .decoding import BEGIN, END, IMPOSSIBLE, INSIDE, OUTSIDE, SINGLE, Spans, decode, iob2_to_bioes
 from .errors import InputError
+from .whitening import rerank
 
 if TYPE_CHECKING:
     from .modeling_manner import MannerForFewShotNER
@@ -136,7 +137,11 @@ def _class_scores(model: "MannerForFewShotNER", vectors: torch.Tensor) -> torch.
     """`[units, classes]` log-probabilities under the stored support."""
     if not model.config.types:
         raise InputError("the model has no types yet. Give it examples with `fewner fit --base` or `add_examples`.")
-    return model.type_logits(vectors, model.support.prototypes.float(), model.support.negatives()).log_softmax(dim=1)
+    config, support = model.config, model.support
+    logits = model.type_logits(vectors, support.prototypes.float(), support.negatives())
+    if config.whitening and config.typing == "mention":
+        logits = rerank(logits, config.cosine_scale * vectors @ support.discriminants.float().T)
+    return logits.log_softmax(dim=1)
 
 
 def _bounds(spans: Spans, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:

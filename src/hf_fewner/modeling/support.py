@@ -9,6 +9,8 @@ from torch import nn
 from .configuration_manner import MannerConfig
 from .evidence import Evidence
 
+VECTORS_BY_CLASS = ("overflow_sums", "described", "prototypes", "discriminants")
+
 
 class Support(nn.Module):
     """The state that prototypes are computed from. Its sizes are mirrored in the config, for loading.
@@ -22,6 +24,7 @@ class Support(nn.Module):
         overflow_counts: `[classes]`, their number.
         described: `[classes, size]`, the encoded name and description, or zeros.
         prototypes: `[classes, size]`, kept so that predicting needs neither POT nor a subclass's code.
+        discriminants: `[classes, size]`, the prototypes under `config.whitening`, for mention typing.
     """
 
     vectors: torch.Tensor
@@ -32,6 +35,7 @@ class Support(nn.Module):
     overflow_counts: torch.Tensor
     described: torch.Tensor
     prototypes: torch.Tensor
+    discriminants: torch.Tensor
 
     def __init__(self, config: MannerConfig) -> None:
         super().__init__()
@@ -45,12 +49,7 @@ class Support(nn.Module):
         integers = {"classes": rows, "hashes": rows, "example_hashes": config.example_count, "overflow_counts": classes}
         for name, length in integers.items():
             self.register_buffer(name, torch.zeros(length, dtype=torch.long, device=device))
-        for name, length in {
-            "vectors": rows,
-            "overflow_sums": classes,
-            "described": classes,
-            "prototypes": classes,
-        }.items():
+        for name, length in {"vectors": rows, **dict.fromkeys(VECTORS_BY_CLASS, classes)}.items():
             self.register_buffer(name, torch.zeros(length, size, dtype=torch.float32, device=device))
 
     def clear(self) -> None:
@@ -65,7 +64,7 @@ class Support(nn.Module):
         config = self.config
         config.set_types(list(dict.fromkeys([*config.types, *types])))
         added = len(config.class_names(config.types)) - len(self.prototypes)
-        for name in ("overflow_sums", "overflow_counts", "described", "prototypes"):
+        for name in ("overflow_counts", *VECTORS_BY_CLASS):
             buffer = getattr(self, name)
             setattr(self, name, torch.cat([buffer, buffer.new_zeros(added, *buffer.shape[1:])]))
 

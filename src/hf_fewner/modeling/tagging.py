@@ -18,6 +18,7 @@ from .packing import batches
 from .passages import Mention, Passage
 from .prediction import favour_entities, find_entities, find_spans
 from .targets import Targets, make_targets, send, to_device
+from .whitening import discriminants
 from .windows import Window, WindowedText, Windower
 
 if TYPE_CHECKING:
@@ -162,3 +163,5 @@ def store(model: "MannerForFewShotNER", passages: Sequence[Passage]) -> None:
     with model.full_precision():
         evidence = Evidence.join([support.mentions(), support.descriptions()])
         support.prototypes = model.make_prototypes(evidence, len(support.prototypes))
+        if model.config.typing == "mention":
+            support.discriminants = discriminants(support.prototypes, support.mentions(), model.config.whitening)
