@@ -88,6 +88,7 @@ class Experiment:
         trainer.save_model(str(folder / "saving"))
         self.state.wait_for_everyone()
         if self.state.is_main_process:
+            model.save_card(folder / "saving", "final")
             (folder / "saving").rename(folder / "final")  # so that a killed run leaves no half of a model there
             for checkpoint in folder.glob("checkpoint-*"):
                 shutil.rmtree(checkpoint)

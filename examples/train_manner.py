@@ -178,6 +178,7 @@ def train(
     if checkpoints:
         trainer.save_model(str(folder / "saving"))
         if state.is_main_process:
+            model.save_card(folder / "saving", "final")
             (folder / "saving").rename(folder / "final")  # so that a killed run leaves no half of a model there
     return model, tokenizer
 
