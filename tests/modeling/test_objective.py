@@ -3,10 +3,10 @@ import torch
 from torch.distributions import Independent, Normal, kl_divergence
 
 from hf_fewner.data.episodes import Episode
-from hf_fewner.modeling.decoding import BEGIN, END, OUTSIDE, SINGLE
+from hf_fewner.modeling.decoding import BEGIN, END, INSIDE, OUTSIDE, SINGLE
 from hf_fewner.modeling.evidence import Evidence
 from hf_fewner.modeling.example import Example
-from hf_fewner.modeling.objective import episode_loss, negative_log_likelihood, prototype_divergence
+from hf_fewner.modeling.objective import ending_loss, episode_loss, negative_log_likelihood, prototype_divergence
 from hf_fewner.modeling.passages import IGNORED
 from hf_fewner.modeling.targets import QUERY, SUPPORT
 from hf_fewner.training.collator import EpisodeCollator
@@ -128,3 +128,14 @@ def test_an_episode_offers_its_mentions_to_the_memory_but_not_its_descriptions(t
         ("person", 5, False),
     ]
     assert model.config.memory_types == []
+
+
+def test_the_ending_loss_turns_the_likelihood_of_iob2_tags_into_that_of_bioes_tags():
+    logits = torch.randn(9, 5, generator=torch.Generator().manual_seed(0))
+    # Two texts: B I I O B | B B I and an unknown word, before which the I may or may not end.
+    labels, is_last = torch.tensor([1, 2, 2, 0, 3, 1, 3, 4, -100]), torch.isin(torch.arange(9), torch.tensor([4, 8]))
+    chances = logits.softmax(dim=1)
+    exact = [BEGIN, INSIDE, END, OUTSIDE, SINGLE, SINGLE, BEGIN]
+    merged = {BEGIN: [BEGIN, SINGLE], SINGLE: [BEGIN, SINGLE], INSIDE: [INSIDE, END], END: [INSIDE, END], OUTSIDE: [0]}
+    expected = sum((chances[word, merged[tag]].sum() / chances[word, tag]).log() for word, tag in enumerate(exact))
+    torch.testing.assert_close(ending_loss(logits, labels, is_last), expected)

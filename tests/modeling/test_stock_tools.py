@@ -58,13 +58,12 @@ def test_the_stock_trainer_teaches_what_its_collator_gives(learned, variant, tmp
 
     # The types change places, so all that is right afterwards was learned here.
     data = Dataset.from_list([tokenize(row) for row in ROWS])
-    arguments = TrainingArguments(tmp_path, max_steps=50, learning_rate=1e-2, use_cpu=True, disable_tqdm=True)
+    arguments = TrainingArguments(tmp_path, max_steps=80, learning_rate=1e-2, use_cpu=True, disable_tqdm=True)
     collator = DataCollatorForTokenClassification(ner.tokenizer)
     trainer = Trainer(ner.model, arguments, collator, data, data, processing_class=ner.tokenizer, compute_metrics=score)
     assert trainer.evaluate()["eval_f1"] == 0
     trainer.train()
-    assert trainer.evaluate()["eval_f1"] > 0.7
-    results = hf_fewner.load(tmp_path / "checkpoint-50", device="cpu")(TEXTS)
+    assert trainer.evaluate()["eval_f1"] == 1
+    results = hf_fewner.load(tmp_path / "checkpoint-80", device="cpu")(TEXTS)
     assert_same_results(results, ner(TEXTS))
-    pairs = zip(EXAMPLES, spans(results), strict=True)
-    assert sum((start, end, swap[label]) in found for gold, found in pairs for start, end, label in gold.entities) > 7
+    assert spans(results) == [[(start, end, swap[label]) for start, end, label in gold.entities] for gold in EXAMPLES]

@@ -16,7 +16,8 @@ from .decoding import IMPOSSIBLE
 from .encoder import encode_packed
 from .evidence import Evidence
 from .memory import Memory
-from .objective import episode_loss
+from .objective import ending_loss, episode_loss
+from .passages import IGNORED
 from .pieces import spread_over_pieces, word_starts
 from .prediction import iob2_scores, pool, rival_similarity
 from .support import VECTORS_BY_CLASS, Support
@@ -192,11 +193,15 @@ class MannerForFewShotNER(NERModel):
         hidden, kinds = self.encode_pieces(input_ids, attention_mask)
         starts = word_starts(kinds)
         with self.full_precision():
-            scores = iob2_scores(self, *self._heads(hidden[starts]), starts.sum(dim=1).tolist())
+            (span_logits, vectors), lengths = self._heads(hidden[starts]), starts.sum(dim=1)
+            scores = iob2_scores(self, span_logits, vectors, lengths.tolist())
             logits = spread_over_pieces(scores, kinds, IMPOSSIBLE)
             if labels is None:
                 return MannerOutput(logits=logits)
             # Callers may repeat a word's B- tag on its later pieces, where it can only mean I-.
             labels = labels + (~starts & (labels > 0) & (labels % 2 == 1))
             loss = nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten())
+            if self.config.typing != "tag":
+                is_last = (starts.cumsum(dim=1) == lengths[:, None])[starts]
+                loss = loss + ending_loss(span_logits, labels[starts], is_last) / (labels != IGNORED).sum()
         return MannerOutput(loss=loss, logits=logits)

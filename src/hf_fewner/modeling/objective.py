@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch.nn.functional import cross_entropy
 
+from .decoding import BEGIN, END, INSIDE, SINGLE
 from .evidence import Evidence
 from .passages import IGNORED
 from .targets import DESCRIPTION, QUERY, SUPPORT, Targets
@@ -54,6 +55,18 @@ def negative_log_likelihood(
     span_sum = cross_entropy(span_logits, positions, ignore_index=IGNORED, reduction="sum")
     words = (positions != IGNORED).sum().clamp(min=1)
     return span_sum / words + type_mean + (span_sum + type_sum) / words
+
+
+def ending_loss(span_logits: torch.Tensor, labels: torch.Tensor, is_last: torch.Tensor) -> torch.Tensor:
+    """What IOB2 logits leave out and the decoder needs: the summed loss of whether each entity word ends its entity.
+
+    `span_logits` is `[words, 5]`. The IOB2 `labels` and `is_last`, which marks the end of a text, are `[words]`.
+    """
+    following = labels.roll(-1).masked_fill(is_last, 0)
+    known = (labels > 0) & (following != IGNORED)
+    goes_on = (following > 0) & (following % 2 == 0)
+    choices = torch.where((labels % 2 == 1)[:, None], span_logits[:, [SINGLE, BEGIN]], span_logits[:, [END, INSIDE]])
+    return cross_entropy(choices[known], goes_on[known].long(), reduction="sum")
 
 
 def episode_loss(

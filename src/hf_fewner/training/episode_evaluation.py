@@ -62,6 +62,7 @@ def evaluate_episodes(
             raise InputError("evaluate_episodes needs a MannerForFewShotNER and its tokenizer, or an `adapt` function.")
         if steps < 0:
             raise InputError(f"steps is {steps}, but cannot be negative.")
+        model.check_can_learn()
         how = Adaptation(steps=steps, learning_rate=learning_rate)
         adapt = _manner(model, tokenizer, how)
         settings |= {f"adaptation.{name}": value for name, value in asdict(how).items()}
