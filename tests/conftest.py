@@ -1,10 +1,14 @@
 """Fixtures for all tests. torch is imported only by those that need it."""
 
 import copy
+import os
 from functools import cache
 
 import pytest
 from hypothesis import settings
+
+# Threads that spin while they wait make tiny models many times slower on a busy machine.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
