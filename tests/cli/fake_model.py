@@ -36,4 +36,5 @@ class FakeTagger:
 if __name__ == "__main__":
     sys.modules["hf_fewner.api"] = SimpleNamespace(load=FakeTagger().load)
     tagging.quiet_transformers = lambda: None
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell makes its background jobs ignore it
     main()
