@@ -1,5 +1,6 @@
 """The whole job with a pretrained encoder, which is downloaded."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -17,14 +18,25 @@ EXAMPLES = [
 ]
 
 
+def found_by(ner, text):
+    return [(entity["word"], entity["entity_group"]) for entity in ner(text)]
+
+
 def test_five_sentences_teach_the_default_base_to_find_new_names(tmp_path: Path):
     hf_fewner.fit(EXAMPLES).save_pretrained(tmp_path / "model")
     ner = hf_fewner.load(tmp_path / "model")
-
-    def found(text):
-        return [(entity["word"], entity["entity_group"]) for entity in ner(text)]
-
+    found = partial(found_by, ner)
     assert found("Marie Curie moved to Paris.") == [("Marie Curie", "person"), ("Paris", "city")]
     assert found("marie curie moved to paris.") == [("marie curie", "person"), ("paris", "city")]
     assert found("It rained all day.") == []
     assert found("Niels Bohr lived in Copenhagen. " * 60) == [("Niels Bohr", "person"), ("Copenhagen", "city")] * 60
+
+
+def test_the_starter_learns_types_from_their_names_and_from_one_example():
+    ner = hf_fewner.fit(describe=["scientist", "city"])
+    text = "Marie Curie left Warsaw for the Sorbonne and won the Nobel Prize."
+    assert {("Marie Curie", "scientist"), ("Warsaw", "city")} <= set(found_by(ner, text))
+    assert "Nobel Prize" not in dict(found_by(ner, text))
+
+    ner.add_examples(["[Ada Lovelace](scientist) never got the [Copley Medal](T1)."])
+    assert {("Marie Curie", "scientist"), ("Warsaw", "city"), ("Nobel Prize", "T1")} <= set(found_by(ner, text))

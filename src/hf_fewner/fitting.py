@@ -148,7 +148,7 @@ def _is_trained(config: PreTrainedConfig) -> bool:
 
 def _default_base(examples: Sequence[Example], language: str | None) -> Source:
     encoder, reason = choose_encoder((example.text for example in examples), language)
-    has_starter = encoder == ENGLISH_ENCODER and STARTER_FOLDER.is_dir()
+    has_starter = encoder == ENGLISH_ENCODER
     logger.info("Base: %s%s (%s).", "the starter, on " if has_starter else "", encoder, reason)
     return STARTER_FOLDER if has_starter else encoder
 
