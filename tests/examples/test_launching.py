@@ -1,7 +1,6 @@
 """The two training programs under `accelerate launch`."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -18,8 +17,6 @@ FOLDER = Path(__file__).parents[2] / "examples"
 
 
 pytestmark = pytest.mark.filterwarnings("ignore::hf_fewner.InputWarning")
-
-on_request = pytest.mark.skipif(not os.environ.get("FEWNER_ALL_LAUNCHES"), reason="slow: set FEWNER_ALL_LAUNCHES=1")
 
 
 @pytest.fixture
@@ -45,7 +42,7 @@ def batch_of_a_process(folder):
     return torch.load(folder / "final/training_args.bin", weights_only=False).per_device_train_batch_size
 
 
-@pytest.mark.parametrize("processes", [1, pytest.param(2, marks=on_request)])
+@pytest.mark.parametrize("processes", [1, 2])
 def test_manner(launch, tmp_path, processes):
     write_cross_dataset(tmp_path / "data")
     (result,) = launch("train_manner.py", "conll-1shot", "--adaptation-steps", 1, "--validation-episodes", 2)
@@ -54,7 +51,7 @@ def test_manner(launch, tmp_path, processes):
     assert batch_of_a_process(tmp_path / "out/models/conll-1shot/manner-seed0") == 2 / processes
 
 
-@pytest.mark.parametrize("processes", [pytest.param(1, marks=on_request), 2])
+@pytest.mark.parametrize("processes", [1, 2])
 def test_gpda(launch, tmp_path, processes):
     (tmp_path / "data/music").mkdir(parents=True)
     for split in ("train", "dev", "test"):
