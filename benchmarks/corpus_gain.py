@@ -21,6 +21,7 @@ import transformers
 import hf_fewner
 from benchmarks.domains import CROSSNER, add_data_flag, at_most, f1_of, read_split
 from benchmarks.hardware import device_name
+from benchmarks.plotting import panels_saved_to
 from benchmarks.remembering import remembering_lower_layers
 from hf_fewner.augment.corpora import Corpus
 from hf_fewner.augment.retrieval import build_index
@@ -105,18 +106,13 @@ def table(results: list[dict]) -> str:
 
 def draw(results: list[dict], domain: str, file: Path) -> None:
     """F1 against the number of gold sentences, as in the paper's Figure 2."""
-    from matplotlib import pyplot
-
-    pyplot.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9}
-    figure, panel = pyplot.subplots(figsize=(5, 3), layout="constrained")
     cells = {gold: found for (name, gold), found in sorted(by_cell(results).items()) if name == domain}
-    for recipe in GOLD_ONLY + WITH_CORPUS:
-        if points := [(gold, mean(found[recipe])) for gold, found in cells.items() if recipe in found]:
-            panel.plot(*zip(*points, strict=True), ".-" if recipe in WITH_CORPUS else ".:", label=recipe)
-    panel.set(title=domain, xlabel="gold sentences", ylabel="F1", xticks=list(cells))
-    panel.spines[["top", "right"]].set_visible(False)
-    panel.legend(frameon=False)
-    figure.savefig(file, metadata={"Date": None, "Creator": None})
+    with panels_saved_to(file, 1, (5, 3)) as [panel]:
+        for recipe in GOLD_ONLY + WITH_CORPUS:
+            if points := [(gold, mean(found[recipe])) for gold, found in cells.items() if recipe in found]:
+                panel.plot(*zip(*points, strict=True), ".-" if recipe in WITH_CORPUS else ".:", label=recipe)
+        panel.set(title=domain, xlabel="gold sentences", ylabel="F1", xticks=list(cells))
+        panel.legend()
 
 
 def main() -> None:

@@ -14,6 +14,7 @@ from statistics import mean
 
 import hf_fewner
 from benchmarks.domains import ENGLISH, add_data_flag, at_most, f1_of, read_split
+from benchmarks.plotting import panels_saved_to
 from benchmarks.remembering import remembering
 from hf_fewner.modeling.example import Example
 from hf_fewner.suggesting import suggest
@@ -67,19 +68,14 @@ def print_table(results: list[dict], domains: list[str]) -> None:
 
 
 def draw(results: list[dict], domains: list[str], file: Path) -> None:
-    from matplotlib import pyplot
-
-    pyplot.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9}
-    figure, panels = pyplot.subplots(1, len(domains) + 1, figsize=(9, 2.5), layout="constrained")
-    for panel, domain in zip(panels, ("mean", *domains), strict=True):
-        for arm, colour in _ARMS.items():
-            panel.plot(_SIZES, curve(results, "f1", arm, domain), ".-", color=colour, label=arm)
-        panel.axhline(curve(results, "f1", "random", domain)[-1], color=_ARMS["random"], linestyle=":", linewidth=1)
-        panel.set(title=domain, xlabel="sentences labelled", xticks=_SIZES)
-        panel.spines[["top", "right"]].set_visible(False)
-    panels[0].set_ylabel("F1")
-    panels[0].legend(frameon=False, loc="lower right")
-    figure.savefig(file, metadata={"Date": None, "Creator": None})
+    with panels_saved_to(file, len(domains) + 1, (9, 2.5)) as panels:
+        for panel, domain in zip(panels, ("mean", *domains), strict=True):
+            for arm, colour in _ARMS.items():
+                panel.plot(_SIZES, curve(results, "f1", arm, domain), ".-", color=colour, label=arm)
+            panel.axhline(curve(results, "f1", "random", domain)[-1], color=_ARMS["random"], linestyle=":", linewidth=1)
+            panel.set(title=domain, xlabel="sentences labelled", xticks=_SIZES)
+        panels[0].set_ylabel("F1")
+        panels[0].legend(loc="lower right")
 
 
 def main() -> None:
