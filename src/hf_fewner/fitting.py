@@ -7,7 +7,7 @@ from typing import Any
 
 from transformers import PreTrainedConfig
 
-from .augment.names import Names
+from .augment.names import labels_every_name
 from .augment.propagation import Propagation
 from .bases import Start
 from .gpda import teach_with_corpus
@@ -98,7 +98,7 @@ def _teach(model: Any, windower: Windower, lesson: Lesson, augmented: Sequence[E
     # Steps on text without entities would only teach the model to find nothing.
     steps = 0 if lesson.steps is None and not lesson.types else lesson.steps
     pieces = sum(passage.pieces for passage in passages)
-    settings = choose_adaptation(pieces, trained=trained, covers_names=Names(lesson.gold).cover_names, steps=steps)
+    settings = choose_adaptation(pieces, trained=trained, covers_names=labels_every_name(lesson.gold), steps=steps)
     if augmented:  # the teacher's labels have its leaning already
         settings = replace(settings, outside_margin=0.0)
     if augmented and steps is None:

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from hf_fewner.augment.names import Names
+from hf_fewner.augment.names import Names, labels_every_name
 from tests.augment.fakes import examples
 
 GOLD = examples(
@@ -72,5 +72,5 @@ def test_a_name_may_stand_against_another_entity():
 
 def test_whether_gold_labels_every_name():
     text = "Then [Ada Lovelace](person) met {}."
-    assert Names(examples(*[text.format("[Alan Turing](person)")] * 5)).cover_names
-    assert not Names(examples(*[text.format("Oslo Airport")] * 5)).cover_names
+    assert labels_every_name(examples(*[text.format("[Alan Turing](person)")] * 5))
+    assert not labels_every_name(examples(*[text.format("Oslo Airport")] * 5))

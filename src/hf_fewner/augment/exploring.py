@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..modeling.example import Entity, Example, Span, Undecided
 from ..modeling.words import split_words
 from .links import names_its_page
-from .names import Names, is_capitalised, touches, words_of
+from .names import is_capitalised, labels_every_name, touches, words_of
 from .provenance import links_of, offsets
 
 Scored = list[tuple[Entity, float]]
@@ -33,7 +33,7 @@ def explore(examples: Sequence[Example], complete: Complete, gold: Sequence[Exam
     The mentions of one link target, or of one unlinked string, vote on a single type. Where the gold text labels
     nearly every name, a linked name has the link's boundaries, and a name of doubtful type is still an entity.
     """
-    covers_names = Names(gold).cover_names
+    covers_names = labels_every_name(gold)
     found = []
     for example, scored in zip(examples, complete(examples), strict=True):
         scored = [(entity, score) for entity, score in scored if not touches(example.entities, *entity[:2])]

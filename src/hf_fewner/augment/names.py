@@ -42,12 +42,19 @@ def is_capitalised(word: str) -> bool:
     return word != word.lower()
 
 
-class Names:
-    """What the gold examples show about strings. `texts` are unlabelled, and show which words are ordinary ones.
+def labels_every_name(gold: Sequence[Example]) -> bool:
+    """Whether nearly every capitalised word is in an entity, leaving aside each text's first."""
+    labelled = [
+        touches(example.entities, start, end)
+        for example in gold
+        for start, end in split_words(example.text)[1:]
+        if is_capitalised(example.text[start:end])
+    ]
+    return sum(labelled) >= max(_NAMES_SHARE * len(labelled), _FEWEST_CAPITALISED)
 
-    Attributes:
-        cover_names: Whether the gold text labels nearly every capitalised word.
-    """
+
+class Names:
+    """What the gold examples show about strings. `texts` are unlabelled, and show which words are ordinary ones."""
 
     def __init__(self, gold: Sequence[Example], texts: Iterable[str] = ()) -> None:
         self._names: dict[Words, Name] = defaultdict(Name)
@@ -55,7 +62,6 @@ class Names:
         self._extends: Counter[tuple[str, int]] = Counter()
         self._plain: set[str] = set()  # words outside entities, and not capitalised as names are
         self._is_uncased = not any(is_capitalised(example.text) for example in gold)
-        capitals: Counter[bool] = Counter()
         for example in gold:
             self._add_entities(example)
             for number, (start, end) in enumerate(split_words(example.text)):
@@ -66,9 +72,6 @@ class Names:
                     self._extends[word.casefold(), 1] += 1 if any(one.start < start for one in around) else -1
                     if not (around or (number and is_capitalised(word))):
                         self._plain.add(word.casefold())
-                if number and is_capitalised(word):
-                    capitals[bool(around)] += 1
-        self.cover_names = capitals[True] >= max(_NAMES_SHARE * capitals.total(), _FEWEST_CAPITALISED)
         self._starts = {key[:length] for key in self._names for length in range(1, len(key) + 1)}
         self._counts = Counter(word for text in (*texts, *(one.text for one in gold)) for word in words_of(text)[1:])
         for example in gold:
