@@ -37,8 +37,9 @@ DOMAINS = ("ai", "literature", "music", "politics", "science")
 ROWS = ("bert-crf", "nerda", "sparse", "dense", "sparse-eea", "sparse-eea-nerda")
 NERDA_COPIES = 60  # of each gold sentence, as in Table 2
 
-_SOURCE_SETTINGS = ("encoder", "conll", "conll_steps", "loss", "batch_size", "learning_rate", "seed")
-_ROW_SETTINGS = (*_SOURCE_SETTINGS, "steps", "validate_every", "gold_share", "augmented_weight", "neighbours", "limit")
+_SOURCE_SETTINGS = ("encoder", "conll", "conll_steps", "conll_batch_size", "loss", "learning_rate", "seed")
+_MIX_SETTINGS = ("gold_share", "augmented_weight")
+_ROW_SETTINGS = (*_SOURCE_SETTINGS, *_MIX_SETTINGS, "steps", "batch_size", "validate_every", "neighbours", "limit")
 
 
 def types_of(examples: Sequence[Example]) -> list[str]:
@@ -51,8 +52,9 @@ class Experiment:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
         self.state = PartialState(cpu=not (torch.cuda.is_available() or torch.backends.mps.is_available()))
-        if options.batch_size % self.state.num_processes:
-            raise InputError(f"--batch-size must be a multiple of the {self.state.num_processes} processes.")
+        for flag, size in (("--batch-size", options.batch_size), ("--conll-batch-size", options.conll_batch_size)):
+            if size % self.state.num_processes:
+                raise InputError(f"{flag} must be a multiple of the {self.state.num_processes} processes.")
         self.tokenizer = AutoTokenizer.from_pretrained(options.encoder)
         self.data = load_benchmark("crossner_gpda", options.domain, data_dir=options.data_dir)
         self.gold, self.dev, self.test = map(self.split, ("train", "validation", "test"))
@@ -67,10 +69,11 @@ class Experiment:
         return {name: getattr(self.options, name) for name in _ROW_SETTINGS} | {"corpus": corpus}
 
     def trainer(self, model: BertPartialCRF, folder: Path, data: dict[str, Any], **arguments: Any) -> PartialCRFTrainer:
+        batch_size = arguments.pop("batch_size", self.options.batch_size)
         args = PartialCRFTrainingArguments(
             str(folder),
             seed=self.options.seed,
-            per_device_train_batch_size=self.options.batch_size // self.state.num_processes,
+            per_device_train_batch_size=batch_size // self.state.num_processes,
             learning_rate=self.options.learning_rate,
             save_total_limit=1,
             use_cpu=self.state.device.type == "cpu",
@@ -108,7 +111,8 @@ class Experiment:
         if not (folder / "final").is_dir():
             source = collect_examples(Path(options.conll))
             length = {"num_train_epochs": 1, "max_steps": options.conll_steps or -1}
-            self.train(self.fresh_model(types_of(source)), folder, {"train_dataset": source}, **length)
+            model = self.fresh_model(types_of(source))
+            self.train(model, folder, {"train_dataset": source}, batch_size=options.conll_batch_size, **length)
         set_seed(options.seed)
         return BertPartialCRF.from_pretrained(folder / "final").with_types(types_of(self.gold))
 
@@ -121,7 +125,7 @@ class Experiment:
         options, folder = self.options, self.folder(row)
         if not (folder / "final").is_dir():
             data = {"train_dataset": self.gold, "augmented_dataset": self.augmented(row), "eval_dataset": self.dev}
-            arguments = {name: getattr(options, name) for name in ("gold_share", "augmented_weight")}
+            arguments = {name: getattr(options, name) for name in _MIX_SETTINGS}
             if interval := min(options.validate_every, options.steps):
                 arguments |= {"eval_strategy": "steps", "eval_steps": interval, "save_steps": interval}
                 arguments["load_best_model_at_end"] = True
@@ -186,6 +190,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     add("--encoder", default="google-bert/bert-base-cased", help="a folder or hub id (default: %(default)s)")
     add("--conll", help="a labelled file to pass over once first")
     add("--conll-steps", type=int, help="take so many steps on it instead")
+    add("--conll-batch-size", type=int, default=32, help="as its sentences are short (default: %(default)s)")
     add("--loss", choices=("marginals", "paths"), default="marginals", help="(default: the paper's marginals)")
     add("--steps", type=int, default=1000, help="for each row (default: %(default)s)")
     add("--batch-size", type=int, default=16, help="sentences a step, over all processes (default: %(default)s)")
@@ -197,8 +202,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     if "dense" in options.rows and options.dense_index is None:
         parser.error("the dense row needs --dense-index")
-    if min(options.steps, options.batch_size) < 1:
-        parser.error("--steps and --batch-size must be at least 1")
+    if min(options.steps, options.batch_size, options.conll_batch_size) < 1:
+        parser.error("--steps and the batch sizes must be at least 1")
     # cuDNN plans attention anew for each shape, and packed batches seldom repeat one.
     torch.backends.cuda.enable_cudnn_sdp(False)
     try:

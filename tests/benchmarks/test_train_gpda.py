@@ -21,6 +21,7 @@ def run(tiny_encoder, tmp_path, monkeypatch, offline):
         write_examples(EXAMPLES, tmp_path / "music" / f"{name}.txt", format="conll")
     (tmp_path / "corpus.jsonl").write_text("".join(json.dumps(record) + "\n" for record in CORPUS))
     tiny = ["--encoder", str(tiny_encoder()), "--steps", "2", "--validate-every", "1", "--batch-size", "4"]
+    tiny += ["--conll-batch-size", "4"]
 
     def run(*arguments):
         train_gpda.main(["music", "--data-dir", ".", "--output", "out", *tiny, *arguments])
