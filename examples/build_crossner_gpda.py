@@ -37,13 +37,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         augment = ["augment", folder / "train.txt", "--corpus", options.corpus]
         augment += ["--exclude", folder / "dev.txt", "--exclude", folder / "test.txt"]
         augment += [] if options.limit is None else ["--limit", options.limit]
-        propagated = folder / "propagated.jsonl"
-        fewner(*augment, "-o", propagated)
+        fewner(*augment, "-o", folder / "propagated.jsonl")
         if options.propagated_only:
             continue
         if not (model / "config.json").exists():
-            files = [folder / "train.txt", *([propagated] if propagated.stat().st_size else [])]
-            fewner("fit", *files, *fit_flags, "-o", model)
+            fewner("fit", folder / "train.txt", *fit_flags, "-o", model)
         fewner(*augment, "--model", model, "-o", folder / "explored.jsonl")
 
 
