@@ -17,6 +17,14 @@ def test_steps_follow_from_the_amount_of_data_unless_given(trained):
     assert [choose_adaptation(5_000, trained=trained, steps=steps).steps for steps in (0, 7)] == [0, 7]
 
 
+@pytest.mark.parametrize("steps", [None, 7])
+def test_a_trained_base_learns_more_freely_from_many_examples(steps):
+    few, many = (choose_adaptation(pieces, trained=True, steps=steps) for pieces in (1_500, 5_000))
+    assert few.learning_rate < many.learning_rate
+    assert (few.tunes_projection, many.tunes_projection) == (False, True)
+    assert few.tuned_layers == many.tuned_layers
+
+
 @given(any_text)
 def test_lower_case_moves_no_offset(text):
     assert split_words(lower_cased(Example(text)).text) == split_words(text)

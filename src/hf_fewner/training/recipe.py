@@ -25,6 +25,9 @@ _FROM_A_TRAINED_MODEL = replace(
     dropout=False,
 )
 
+# Some sixty sentences are too many to upset it, and gentle steps would leave their own labels unlearned.
+_MANY_PIECES, _RATE_FOR_MANY = 3000, 2e-4
+
 # Where the examples label nearly every name, a trained base misses few entities, and mostly errs by finding too many.
 _MARGIN_AMONG_NAMES = -1.5
 
@@ -40,6 +43,8 @@ def choose_adaptation(
 ) -> Adaptation:
     """The settings for examples of this many pieces. Steps grow with their root, so more data gets fewer passes."""
     settings = _FROM_A_TRAINED_MODEL if trained else _FROM_AN_ENCODER
+    if trained and pieces >= _MANY_PIECES:
+        settings = replace(settings, learning_rate=_RATE_FOR_MANY, tunes_projection=True)
     if trained and covers_names:
         settings = replace(settings, outside_margin=_MARGIN_AMONG_NAMES)
     if steps is not None:
