@@ -101,8 +101,10 @@ def _teach(model: Any, windower: Windower, lesson: Lesson, augmented: Sequence[E
     settings = choose_adaptation(pieces, trained=trained, covers_names=labels_every_name(lesson.gold), steps=steps)
     if augmented:  # the teacher's labels have its leaning already
         settings = replace(settings, outside_margin=0.0)
+    needed_share = 0.0
     if augmented and steps is None:
-        settings = lengthened(settings, further)
+        gold_steps, settings = settings.steps, lengthened(settings, further)
+        needed_share = gold_steps / settings.steps
     if not augmented:  # else the teacher's fit has warned already
         for loss in describe_losses(windower, lesson.gold):
             warnings.warn(loss, InputWarning, stacklevel=6)
@@ -110,7 +112,7 @@ def _teach(model: Any, windower: Windower, lesson: Lesson, augmented: Sequence[E
     if settings.steps and passages and not any(map(shows_plain_text, passages)):
         # No copies in lower case: there the model would overlook the unlabelled names, and be taught to.
         passages, variants = presume_plain_text(passages, model.eval() if trained else None), []
-    variants += further + (passages + variants) * further_gold_copies(passages + variants, further)
+    variants += further + (passages + variants) * further_gold_copies(passages + variants, further, needed_share)
 
     def run(how: Adaptation) -> Adaptation:
         return adapt(
