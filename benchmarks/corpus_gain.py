@@ -2,7 +2,8 @@
 
 `python -m benchmarks.corpus_gain` runs what its results file still lacks, and prints the table. The corpus is
 `wikipedia/*.jsonl.gz` in the data folder. It is indexed once with its links and once without.
-The recipes with a corpus are MANNER's, unless they name the CRF.
+The recipes with a corpus are MANNER's, unless they name the CRF. A model that is in `--models` is not fitted again, so
+another split or limit costs only its scoring. Empty that folder when the code changes.
 """
 
 import argparse
@@ -58,16 +59,28 @@ def write_without_links(corpus: Corpus, path: Path) -> None:
     draft.rename(path)
 
 
-def measure(run: Run, args: argparse.Namespace) -> dict:
+def fitted(run: Run, args: argparse.Namespace) -> tuple[hf_fewner.FewShotNERPipeline, dict]:
+    """The run's model, and what its fit cost."""
+    folder = args.models / "-".join(map(str, run))
+    if (receipt := folder.with_suffix(".json")).exists():
+        return hf_fewner.load(folder), json.loads(receipt.read_text())
     train = read_split(args.data, run.domain, "train")
     gold = random.Random(run.seed).sample(train, len(train))[: run.gold]  # a smaller sample lies within a larger one
     options = {"method": "crf" if run.recipe.endswith("crf") else "manner"}
     if run.recipe in WITH_CORPUS:
         held_out = [args.data / "crossner" / run.domain / f"{split}.txt" for split in ("dev", "test")]
         options |= {"corpus": index_of(run.recipe, args.data, args.indexes), "exclude": held_out}
-    start = time.process_time()
+    start, cpu_start = time.perf_counter(), time.process_time()
     ner = hf_fewner.fit(gold, seed=run.seed, **options)
-    seconds, settings = time.process_time() - start, ner.model.config.fit_settings
+    cost = {"seconds": round(time.perf_counter() - start), "cpu_seconds": round(time.process_time() - cpu_start)}
+    cost["hardware"] = device_name()
+    ner.save_pretrained(folder)
+    receipt.write_text(json.dumps(cost))
+    return ner, cost
+
+
+def measure(run: Run, args: argparse.Namespace) -> dict:
+    ner, cost = fitted(run, args)
     scored = at_most(read_split(args.data, run.domain, args.split), args.limit)
     with remembering_lower_layers(ner, [example.text for example in scored], _LOWER_STATES):
         f1 = f1_of(ner, scored)
@@ -76,9 +89,8 @@ def measure(run: Run, args: argparse.Namespace) -> dict:
         "split": args.split,
         "limit": args.limit,
         "f1": round(f1, 2),
-        **{name: settings.get(name) for name in ("method", "steps", "corpus_sentences")},
-        "cpu_seconds": round(seconds),
-        "hardware": device_name(),
+        **{name: ner.model.config.fit_settings.get(name) for name in ("method", "steps", "corpus_sentences")},
+        **cost,
     }
 
 
@@ -120,6 +132,7 @@ def main() -> None:
     add_data_flag(parser)
     parser.add_argument("--results", type=Path, default=Path(__file__).parent / "results" / "corpus_gain.jsonl")
     parser.add_argument("--indexes", type=Path, default=Path("runs/indexes"), help="where the indexes are kept")
+    parser.add_argument("--models", type=Path, default=Path("runs/corpus-gain"), help="where the models are kept")
     parser.add_argument("--domains", nargs="*", choices=CROSSNER, default=["music", "science"], help="none only prints")
     parser.add_argument("--gold", nargs="+", type=int, default=[10], help="at most this many gold sentences")
     parser.add_argument("--recipes", nargs="+", choices=GOLD_ONLY + WITH_CORPUS, default=GOLD_ONLY + WITH_CORPUS)
@@ -136,7 +149,8 @@ def main() -> None:
         stream.seek(0)
         results = [row for row in map(json.loads, stream) if (row["split"], row["limit"]) == (args.split, args.limit)]
         done = {Run(*(result[field] for field in Run._fields)) for result in results}
-        for run in map(Run._make, product(args.domains, args.gold, range(args.samples), args.recipes)):
+        for domain, gold, seed, recipe in product(args.domains, args.gold, range(args.samples), args.recipes):
+            run = Run(domain, min(gold, len(read_split(args.data, domain, "train"))), seed, recipe)
             if run not in done:
                 results.append(measure(run, args))
                 print(json.dumps(results[-1]), file=stream, flush=True)
