@@ -88,7 +88,7 @@ def test_what_is_dropped_is_counted():
     result = propagated(GOLD, corpus, exclude=["Yes , the old king of Denmark built a tower ."])
     assert [example.text for example in result.examples] == corpus[:1]
     assert result.dropped == (1, 1, 1)
-    assert result.summary().startswith("Retrieved 4 sentences. Dropped: 1 duplicates, 1 copies")
+    assert result.summary().startswith("Hits of all searches: 4. Dropped: 1 found before, 1 too like")
 
 
 def test_a_sentence_belongs_to_the_gold_one_that_ranks_it_highest():

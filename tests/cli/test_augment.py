@@ -40,7 +40,7 @@ def test_records_say_where_they_came_from_and_are_counted(fewner):
         "propagated": [[13, 17]],
         "model_labelled": [],
     }
-    assert "1 copies of gold sentences" in result.stderr
+    assert "1 too like a gold sentence" in result.stderr
     assert [line.split() for line in result.stderr.splitlines()[-2:]] == [
         ["gold", "1", "2.00", "2"],
         ["propagated", "3", "1.00", "2"],
@@ -61,7 +61,7 @@ def test_excluded_text_may_be_labelled_or_not(fewner, held_out):
     Path("dev.txt").write_text(CORPUS[0])
     result = fewner(*AUGMENT, "--exclude", "test.txt", "--exclude", "dev.txt", "-o", "out.jsonl")
     assert list(map(labels, read_examples("out.jsonl"))) == [[("Ada Lovelace", "person")]]
-    assert "2 that overlap excluded text" in result.stderr
+    assert "2 overlapping excluded text" in result.stderr
     assert "warning" not in result.stderr
 
 
@@ -73,7 +73,7 @@ def test_the_text_column_may_be_the_corpus_s_alone(fewner):
 
 
 def test_neighbours_and_limit_cap_the_sentences(fewner):
-    assert "Retrieved 2 sentences" in fewner(*AUGMENT, "--neighbours", 2).stderr
+    assert "Hits of all searches: 2." in fewner(*AUGMENT, "--neighbours", 2).stderr
     assert len(fewner(*AUGMENT, "--limit", 2).stdout.splitlines()) == 2
 
 

@@ -28,8 +28,8 @@ class Propagation:
     def summary(self) -> str:
         duplicates, gold, excluded = self.dropped
         return (
-            f"Retrieved {len(self.examples) + sum(self.dropped):,} sentences. Dropped: {duplicates:,} duplicates, "
-            f"{gold:,} copies of gold sentences, {excluded:,} that overlap excluded text. "
+            f"Hits of all searches: {len(self.examples) + sum(self.dropped):,}. Dropped: {duplicates:,} found before, "
+            f"{gold:,} too like a gold sentence, {excluded:,} overlapping excluded text. "
             f"Labels reached {len(self.labelled):,} of the other {len(self.examples):,}."
         )
 
