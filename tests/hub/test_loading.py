@@ -1,10 +1,11 @@
 import json
+import logging
 import shutil
 
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import T5Config, ViTConfig
+from transformers import AutoModel, T5Config, ViTConfig
 
 import hf_fewner
 from hf_fewner.hub.loading import load_base, load_model
@@ -108,6 +109,24 @@ def test_a_model_that_is_no_text_encoder_is_refused_by_its_config(tmp_path, conf
     config().save_pretrained(tmp_path)
     with pytest.raises(InputError, match="not a text encoder"):
         load_base(tmp_path)
+
+
+def test_a_mistyped_folder_is_pointed_to_its_neighbour(tmp_path):
+    (tmp_path / "my-model").mkdir()
+    with pytest.raises(InputError, match=r"Did you mean .*my-model\?"):
+        hf_fewner.load(tmp_path / "my-modle")
+
+
+def test_a_dropped_pretraining_head_is_not_reported(tiny_encoder, tmp_path, caplog, monkeypatch):
+    folder = shutil.copytree(tiny_encoder(), tmp_path / "encoder")
+    weights = load_file(folder / "model.safetensors") | {"cls.predictions.bias": torch.zeros(3)}
+    save_file(weights, folder / "model.safetensors", {"format": "pt"})
+    monkeypatch.setattr(logging.getLogger("transformers"), "propagate", True)
+    with caplog.at_level(logging.WARNING, "transformers"):
+        load_base(folder)
+        assert "cls.predictions.bias" not in caplog.text
+        AutoModel.from_pretrained(folder)
+        assert "cls.predictions.bias" in caplog.text
 
 
 def test_a_plain_encoder_is_pointed_to_fit(tiny_encoder):

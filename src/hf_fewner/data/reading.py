@@ -106,11 +106,15 @@ def _open(name: str) -> Any:
     return Path(name).open("rb")
 
 
+def suggest_path(missing: Path) -> str | None:
+    """A question that names a neighbour with nearly this name, if there is one."""
+    names = [file.name for file in missing.parent.glob("*")] if missing.parent.is_dir() else []
+    close = difflib.get_close_matches(missing.name, names, n=1, cutoff=0.8)
+    return f"Did you mean {missing.with_name(close[0])}?" if close else None
+
+
 def missing_file(path: Path) -> InputError:
     advice = "Check the path."
-    names = [file.name for file in path.parent.glob("*")] if path.parent.is_dir() else []
-    if close := difflib.get_close_matches(path.name, names, n=1, cutoff=0.8):
-        advice = f"Did you mean {path.with_name(close[0])}?"
-    elif len(path.parts) == 2 and not path.suffix and not path.parent.exists():
+    if len(path.parts) == 2 and not path.suffix and not path.parent.exists():
         advice = f"Check the path, or write hf://datasets/{path.as_posix()} for a dataset on the hub."
-    return InputError(f"{path}: no such file or folder. {advice}")
+    return InputError(f"{path}: no such file or folder. {suggest_path(path) or advice}")

@@ -10,6 +10,7 @@ import torch
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
+from ..data.reading import suggest_path
 from ..modeling.base_config import NERConfig, pinned_name
 from ..modeling.configuration_crf import BertPartialCRFConfig
 from ..modeling.configuration_manner import MannerConfig
@@ -138,9 +139,10 @@ def _model_type(source: Source, revision: str | None = None) -> str:
     except (OSError, ValueError, TypeError, AttributeError) as error:
         if Path(source).is_dir():
             raise InputError(f"cannot read {Path(source, 'config.json')}. Copy or save the folder again.") from error
+        advice = "Check the name and the connection, and for a private model run `hf auth login`."
         raise InputError(
             f"{source} is neither a folder nor a model that could be fetched from the Hugging Face Hub. "
-            "Check the name and the connection, and for a private model run `hf auth login`."
+            f"{suggest_path(Path(source)) or advice}"
         ) from error
     if model_type == layout.MODEL_TYPE:
         raise InputError(f"{source} is an ONNX export, which can only tag. Name the model that it was exported from.")

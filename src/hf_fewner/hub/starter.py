@@ -7,9 +7,9 @@ from pathlib import Path
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from transformers import AutoModel
 
 from ..modeling.configuration_manner import MannerConfig
+from ..modeling.encoder import load_encoder
 from ..modeling.errors import InputError
 from ..modeling.lineage import STARTER, STARTER_ENCODER
 from ..modeling.modeling_manner import MannerForFewShotNER
@@ -29,7 +29,7 @@ def load_starter(folder: Path = STARTER_FOLDER) -> MannerForFewShotNER:
     """The encoder with the update merged into it, so that nothing downstream needs peft."""
     config = MannerConfig.from_pretrained(folder)
     with fetching():
-        encoder = AutoModel.from_pretrained(STARTER_ENCODER, dtype=torch.float32, add_pooling_layer=False)
+        encoder = load_encoder(STARTER_ENCODER, add_pooling_layer=False)
     config.encoder_config = encoder.config
     model = MannerForFewShotNER(config, encoder)
     update, state = read_update(folder), model.state_dict()

@@ -1,7 +1,9 @@
 """Any BERT-like encoder, run on packed rows."""
 
+import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -22,13 +24,28 @@ def check_encoder(config: PreTrainedConfig) -> None:
         raise InputError(f"a {config.model_type} model is not a text encoder. Use one like BERT or RoBERTa.")
 
 
-def load_encoder(source: str | os.PathLike[str]) -> PreTrainedModel:
+def load_encoder(source: str | os.PathLike[str], **options: Any) -> PreTrainedModel:
     """A pretrained encoder in fp32. transformers would fill the weights that it cannot find with random ones."""
-    encoder, report = AutoModel.from_pretrained(
-        source, dtype=torch.float32, trust_remote_code=False, output_loading_info=True, ignore_mismatched_sizes=True
-    )
+    options |= {"trust_remote_code": False, "output_loading_info": True, "ignore_mismatched_sizes": True}
+    with _without_load_report():
+        encoder, report = AutoModel.from_pretrained(source, dtype=torch.float32, **options)
     check_weights(report)
     return encoder
+
+
+@contextmanager
+def _without_load_report() -> Iterator[None]:
+    """It warns of the pretraining head, which is dropped on purpose."""
+    logger = logging.getLogger("transformers.modeling_utils")
+
+    def is_other(record: logging.LogRecord) -> bool:
+        return "LOAD REPORT" not in record.getMessage()
+
+    logger.addFilter(is_other)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_other)
 
 
 def check_weights(report: dict[str, Any]) -> None:
