@@ -16,7 +16,7 @@ PREDICT = [sys.executable, "-m", "tests.cli.fake_model", "predict", "model"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, pipes and terminals")
 
 
-@pytest.mark.parametrize("command", ["--help", "convert", "check", "sample"])
+@pytest.mark.parametrize("command", ["--help", "-h", "convert", "check", "sample"])
 def test_commands_without_a_model_import_nothing_heavy(command, tmp_path):
     (file := tmp_path / "a.txt").write_text("[Ada](person) left.\n")
     run = subprocess.run(
