@@ -40,6 +40,10 @@ def test_differing_types_get_a_warning_that_lists_both(fewner):
     assert "The file has ['PER']; the model has ['city', 'person']" in result.stderr
 
 
+def test_a_mistyped_type_is_pointed_to_the_models(fewner):
+    assert "Is 'Person' meant as 'person'?" in fewner("evaluate", "model", "-", stdin="[Ada](Person) left.\n").stderr
+
+
 def test_texts_that_the_model_was_trained_on_are_counted_in_warnings_and_in_the_report(fewner, fake_tagger):
     SeenTexts().with_training([Example("alan turing left rome .")], [Example("Ada left Oslo.")]).keep_in(
         fake_tagger.config

@@ -62,7 +62,7 @@ def test_the_flags_of_a_corpus_reach_the_fit(fewner):
     Path("test.txt").write_text("They moved to Paris.\n")
     flags = ["--corpus", "corpus.txt", "--exclude", "test.txt", "--method", "manner", "--partial", "--steps", 1]
     result = fewner("fit", "good.txt", "-o", "out", "--base", "model", *flags)
-    assert (result.exit_code, result.stdout) == (0, "") and "1 that overlap excluded text" in result.stderr
+    assert (result.exit_code, result.stdout) == (0, "") and "1 overlapping excluded text" in result.stderr
     settings = json.loads(Path("out/config.json").read_text())["fit_settings"]
     assert (settings["method"], settings["corpus_sentences"]["explored"]) == ("manner", 2)
 

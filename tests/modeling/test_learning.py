@@ -41,6 +41,15 @@ def test_labels_of_another_scope_add_to_the_same_text(taught, change):
     assert model.config.example_count == taught().config.example_count + 2
 
 
+@pytest.mark.parametrize(
+    ("example", "warning"),
+    [("[Ada](persno) left.", "'persno' looks like 'person'"), ("[Ada(person) left.", "read as plain text")],
+)
+def test_a_slip_in_an_added_example_is_pointed_out(taught, example, warning):
+    with pytest.warns(InputWarning, match=warning):
+        taught([example])
+
+
 def test_a_withdrawn_example_leaves_no_trace(taught):
     model = taught([RIGHT])
     withdraw_examples(model, [RIGHT])

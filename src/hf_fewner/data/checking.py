@@ -1,12 +1,12 @@
 """Finds likely mistakes in labelled examples. Each check takes time in proportion to the data."""
 
-import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from hf_fewner.modeling.example import Entity, Example, Span
+from hf_fewner.modeling.slips import spellings
 from hf_fewner.modeling.words import split_words
 
 from .check_report import CheckReport, Finding, Kind, counted
@@ -71,25 +71,16 @@ def _named(example: Example, entity: Entity) -> str:
 
 
 def _rare_types(types: dict[str, _Seen]) -> Iterator[Finding]:
-    for label, seen in types.items():
+    for label, seen in sorted(types.items(), key=lambda item: item[1].count):
         if seen.count < ENOUGH_MENTIONS:
             message = f"{label!r} has {counted(seen.count, 'mention')}; label at least {ENOUGH_MENTIONS}"
             yield Finding(seen.origins[0], Kind.RARE_TYPE, message)
 
 
-def _spellings(label: str) -> list[str]:
-    """Keys that two names share if they differ by case, separators, a plural ending or one slip of the hand."""
-    plain = re.sub(r"[\s_./-]", "", label.casefold())
-    keys = [re.sub(r"(?<=...)s$", "", re.sub(r"ies$", "y", plain)), plain]
-    if 5 <= len(plain) <= _LONGEST_SOUGHT:  # in short names, and in digits, one character is a real difference
-        keys += [plain[:i] + plain[i + 1 :] for i, character in enumerate(plain) if character.isalpha()]
-    return keys
-
-
 def _similar_names(types: dict[str, _Seen]) -> Iterator[Finding]:
     owners: dict[str, str] = {}
     for label in sorted(types, key=lambda label: -types[label].count):  # the rarer name is the likelier slip
-        matches = [owners.setdefault(key, label) for key in _spellings(label)]
+        matches = [owners.setdefault(key, label) for key in spellings(label)]
         if other := next((match for match in matches if match != label), None):
             message = f"{label!r}, used {types[label]}, looks like {other!r}, used {types[other]}"
             yield Finding(types[label].origins[0], Kind.SIMILAR_NAMES, message)

@@ -1,7 +1,11 @@
 """What holds for a whole source while it is read."""
 
 from collections import Counter
+from dataclasses import replace
 
+from ..modeling.example import Example
+from ..modeling.markup import parse_markup
+from ..modeling.slips import SLIPPED_MARKUP, slipped_types
 from .notes import Notes
 from .tags import Scheme
 
@@ -35,6 +39,9 @@ class Reading(Notes):
         self.text_field: str | None = None
         self.last_task: object = None
         self.last_format = ""
+        self._marked_types: set[str] = set()
+        self._slips: Counter[str] = Counter()
+        self._first_slips: dict[str, str] = {}
 
     @property
     def if_plain_text(self) -> str:
@@ -44,7 +51,20 @@ class Reading(Notes):
             remedy = "what `fewner convert FILE --from text -o texts.jsonl` writes"
         return f"If the file is plain text, with a text a line, pass {remedy}."
 
+    def parse_markup(self, line: str) -> Example:
+        """The current record's example. Its slips are judged at the end, when all types are known."""
+        example = parse_markup(line)
+        self._marked_types.update(entity.label for entity in example.entities)
+        for name in slipped_types(line, example.text):
+            self._slips[name] += 1
+            self._first_slips.setdefault(name, self.place)
+        return replace(example, origin=self.place)
+
     def warn(self) -> None:
+        for name, place in self._first_slips.items():
+            if name in self._marked_types:
+                self.place = place
+                self.add(SLIPPED_MARKUP, self._slips[name])
         self.place = self.name
         if self.seen["one short"] >= max(2, 0.9 * self.seen["spans"]):
             self.add(

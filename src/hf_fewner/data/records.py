@@ -8,7 +8,6 @@ from typing import Any
 
 from ..modeling.errors import InputError
 from ..modeling.example import Example
-from ..modeling.markup import parse_markup
 from .context import Reading
 from .fields import Record, first_item, first_key, others, text_key
 from .formats import cluener, doccano, gliner, label_studio, native, prodigy, spacy, tokens
@@ -53,7 +52,7 @@ def _wrapped(value: Any) -> Sequence[Any] | None:
 def parse_record(record: Any, reading: Reading) -> Example | None:
     """The example of one record, or None if it was skipped, which is then noted."""
     if isinstance(record, str):
-        return replace(parse_markup(record), origin=reading.place)
+        return reading.parse_markup(record)
     if record is None:
         reading.add("empty records skipped")
         return None

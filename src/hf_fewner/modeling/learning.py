@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
@@ -22,6 +22,7 @@ from .prediction import find_spans
 from .reading import piece_budget, read_passages, read_windows
 from .scoring import favour_entities
 from .seen import SeenTexts
+from .slips import SLIPPED_MARKUP, look_alikes, slipped_types
 from .tagging import is_crf
 from .targets import make_targets, to_device
 from .whitening import discriminants
@@ -53,12 +54,13 @@ def add_examples(
         examples = [examples]
     if hasattr(type(examples), "columns"):  # a data frame, whose column names would be taken for examples
         raise InputError(f"expected examples, and got a whole {type(examples).__name__}. Pass its rows, as records.")
-    parsed, _ = latest_versions(map(_as_example, examples))
+    given = [(item, _as_example(item)) for item in examples]
+    parsed, _ = latest_versions(example for _, example in given)
     labelled = sorted({entity.label for example in parsed for entity in example.entities})
     descriptions = parse_descriptions(describe)
     check_described(model.config, labelled, descriptions)
-    for loss in describe_losses(windower, parsed):
-        warnings.warn(loss, InputWarning, stacklevel=3)
+    for problem in (*describe_losses(windower, parsed), *_describe_slips(given, labelled, model.config.types)):
+        warnings.warn(problem, InputWarning, stacklevel=3)
     with learner.support.all_or_nothing():
         declare_types(learner, windower, [name for name in labelled if name not in model.config.types], descriptions)
         store(learner, make_passages(windower, parsed, model.config.types))
@@ -157,6 +159,15 @@ def check_described(config: Any, labelled: Sequence[str], descriptions: Mapping[
             raise InputError(f"this base was not trained to read descriptions, so {name!r} needs a labelled example.")
         if type_wording(name, description) is None:
             raise InputError(f"the name {name!r} says nothing of its type. Add a description or a labelled example.")
+
+
+def _describe_slips(given: Sequence[tuple[Any, Example]], labelled: list[str], known: list[str]) -> Iterator[str]:
+    """`given` pairs what the caller passed with its example."""
+    for name, other in look_alikes(labelled, known):
+        yield f"The new type {name!r} looks like {other!r}. If that is a slip, add the corrected example."
+    for item, example in given:
+        if isinstance(item, str) and {*labelled, *known}.intersection(slipped_types(item, example.text)):
+            yield f"{item!r} has {SLIPPED_MARKUP}."
 
 
 def _as_example(item: str | Mapping[str, Any] | Example) -> Example:

@@ -1,7 +1,10 @@
+import warnings
 from pathlib import Path
 
 import pytest
 
+from hf_fewner import InputWarning
+from hf_fewner.data import collect_examples
 from tests.data.files import mentions, read, read_noting, refusal, saved
 
 
@@ -22,9 +25,25 @@ def test_markup_is_not_taken_for_another_format(text: str, found: list[list[tupl
     assert mentions(read(saved(tmp_path, text))) == found
 
 
-def test_a_space_before_a_known_type_is_pointed_out(tmp_path: Path) -> None:
-    _, warning = read_noting(saved(tmp_path, "[Ada](person) left [sic] (1843)\n[Kurt] (person) came\n"))
-    assert "a space comes before their (type): 1 (first at line 2)" in warning
+SLIPS = (
+    *("[Kurt] (person)", "[Kurt(person)", "[Kurt (person)", "[Kurt)(person)", "[Kurt]person)", "[Kurt][person]"),
+    *("(Kurt)[person]", "{Kurt}(person)", "[Kurt]{person}", "[Kurt(person) of [Brno](city)"),
+)
+
+
+@pytest.mark.parametrize("slip", SLIPS)
+def test_brackets_that_just_miss_are_pointed_out_even_before_their_type_is_seen(slip, tmp_path):
+    lines = ["[Oslo](city) is cold [sic] (1843)", f"{slip} came", "[Ada](person) left"]
+    _, warning = read_noting(saved(tmp_path, "\n".join(lines)))
+    assert "their brackets are not [text](type): 1 (first at line 2)" in warning
+    with pytest.warns(InputWarning, match=r"\(type\): 1 \(first at line 2\)"):
+        collect_examples(lines)
+
+
+@pytest.mark.parametrize("text", ["Kurt (person)", "[0, 1) and f(x)", "Dear [person],", "[a (person)]", r"\[a(person)"])
+def test_ordinary_brackets_get_no_warning(text):
+    with warnings.catch_warnings(action="error"):
+        assert not collect_examples([text, "[Ada](person) left"])[0].entities
 
 
 def test_broken_markup_names_its_line(tmp_path: Path) -> None:

@@ -1,8 +1,6 @@
 """Inline markup, one text a line, and plain text that nobody has labelled yet."""
 
-import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from ...modeling.errors import InputError
 from ...modeling.example import Example
@@ -11,8 +9,6 @@ from ..context import Reading
 from ..notes import Notes
 from ..outputs import Scored
 from ..streams import FENCE, TextStream
-
-_SPACED_TYPE = re.compile(r"\] +\(([^()]+)\)")
 
 
 def has_markup(text: str) -> bool:
@@ -24,19 +20,15 @@ def has_markup(text: str) -> bool:
 
 
 def read_texts(texts: Iterable[tuple[int, str]], name: str, reading: Reading) -> Iterator[Example]:
-    types: set[str] = set()
     for number, text in texts:
         if not text.strip():
             continue
         reading.place = f"{name}:{number}"
         try:
-            example = parse_markup(text)
+            example = reading.parse_markup(text)
         except InputError as error:
             raise reading.error(error) from None
-        types.update(entity.label for entity in example.entities)
-        slips = sum(word in types for word in _SPACED_TYPE.findall(text))
-        reading.add("brackets read as text because a space comes before their (type)", slips)
-        yield replace(example, origin=reading.place)
+        yield example
 
 
 def read(stream: TextStream, reading: Reading) -> Iterator[Example]:
