@@ -89,7 +89,7 @@ def test_the_stock_pipeline_takes_the_model_object(learned, variant):
 def test_the_stock_trainer_trains_evaluates_and_saves(learned, tmp_path):
     ner = learned()
     features = [labelled(ner, example) for example in EXAMPLES]
-    ner.model.span_head.weight.data *= 0.2
+    ner.model.span_head.weight.data.zero_()  # near its optimum, Adam's first steps could raise the loss
     arguments = TrainingArguments(tmp_path, max_steps=8, learning_rate=2e-3, use_cpu=True, disable_tqdm=True)
     collator = DataCollatorForTokenClassification(ner.tokenizer)
     trainer = Trainer(ner.model, arguments, collator, features, features, processing_class=ner.tokenizer)
