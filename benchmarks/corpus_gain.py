@@ -124,7 +124,7 @@ def draw(results: list[dict], domain: str, file: Path) -> None:
             if points := [(gold, mean(found[recipe])) for gold, found in cells.items() if recipe in found]:
                 panel.plot(*zip(*points, strict=True), ".-" if recipe in WITH_CORPUS else ".:", label=recipe)
         panel.set(title=domain, xlabel="gold sentences", ylabel="F1", xticks=list(cells))
-        panel.legend()
+        panel.legend(loc="lower right")
 
 
 def main() -> None:
