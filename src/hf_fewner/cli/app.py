@@ -24,6 +24,7 @@ from .predict import predict
 from .pretrain import pretrain
 from .sample import sample
 from .serve import serve
+from .strays import RefusingStrays
 from .suggest import suggest
 
 
@@ -48,8 +49,8 @@ def fewner() -> None:
     """Named-entity recognition from a few labelled sentences."""
 
 
-# Commands, in the order that --help lists them: app.command()(function)
-app.command()(fit)
+# In the order that --help lists them.
+app.command(cls=RefusingStrays)(fit)
 app.command()(predict)
 app.command()(evaluate)
 app.command()(suggest)
@@ -59,8 +60,8 @@ app.command()(distill)
 app.command()(convert)
 app.command()(check)
 app.command()(sample)
-app.command()(pretrain)
-app.command()(augment)
+app.command(cls=RefusingStrays)(pretrain)
+app.command(cls=RefusingStrays)(augment)
 app.command()(index)
 app.add_typer(dataset, name="dataset")
 
