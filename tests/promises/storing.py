@@ -56,7 +56,8 @@ def write():
     fewner("distill manner --corpus corpus.txt --gold gold.txt --student encoder --steps 150 -o student")
     fewner("export manner -o export")
     fewner("export student --int8 -o export-int8")
-    fewner("index corpus.txt -o bm25")
+    Path("linked.jsonl").write_text(json.dumps({"text": "Zoë left Oslo.", "anchors": [[0, 3, "Zoë (singer)"]]}))
+    fewner("index corpus.txt linked.jsonl -o bm25")
     fewner("index corpus.txt --encoder encoder -o dense")
     manifest = Path("dense/fewner-index.json")  # it names its encoder by an absolute path
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"encoder": "encoder"}))
@@ -88,6 +89,14 @@ def tagged(folder):
     return hf_fewner.load(folder, device="cpu")(TEXTS)
 
 
+def extended(index):
+    copy = shutil.copytree(index, "extended")
+    fewner(f"index corpus.txt linked.jsonl native.jsonl -o {copy}")
+    sentences = json.loads(Path(copy, "fewner-index.json").read_text())["sentences"]
+    shutil.rmtree(copy)
+    return sentences
+
+
 def rows(folder):
     return {name: list(split) for name, split in datasets.load_dataset(folder, "music", cache_dir="cache").items()}
 
@@ -97,6 +106,7 @@ USES = {
     "tagged": (tagged, ["manner", "published", "crf", "student", "export", "export-int8"]),
     "taught": (taught, ["manner", "published"]),
     "searched": (lambda index: records(f"augment gold.txt --corpus {index} --neighbours 2"), ["bm25", "dense"]),
+    "extended": (extended, ["bm25"]),
     "read": (lambda file: records(f"convert {file}"), ["native.jsonl", "augmented.jsonl", "learned.jsonl"]),
     "replayed": (replayed, ["learned.jsonl"]),
     "loaded": (rows, ["dataset"]),

@@ -10,14 +10,15 @@ from .names import touches
 from .provenance import FORMAT_VERSION, LABEL_FIELDS
 
 _TRIES_A_COPY = 5
+_REPLACED_SHARE = 0.5
 
 
 def replace_mentions(
-    examples: Sequence[Example], count: int, *, donors: Iterable[Example] = (), rate: float = 0.5, seed: int = 0
+    examples: Sequence[Example], count: int, *, donors: Iterable[Example] = (), seed: int = 0
 ) -> list[Example]:
     """`count` distinct new examples, made from each of `examples` in turn, or fewer if their mentions allow no more.
 
-    Each mention is replaced with probability `rate`, by one of its type from `examples` or `donors`. With augmented
+    Mentions are replaced at random, each by one of its type from `examples` or `donors`. With augmented
     data as the donors, gold sentences get new entities; as the examples, its unknown stretches stay unknown.
     """
     rng = random.Random(seed)
@@ -32,7 +33,7 @@ def replace_mentions(
     copies: list[Example] = []
     for turn in range(count * _TRIES_A_COPY if hosts else 0):
         example, slots = hosts[turn % len(hosts)]
-        chosen = [slot for slot in slots if rng.random() < rate] or [rng.choice(slots)]
+        chosen = [slot for slot in slots if rng.random() < _REPLACED_SHARE] or [rng.choice(slots)]
         copy = _rewritten(example, {slot: _another(example, slot, mentions[slot.label], rng) for slot in chosen})
         if copy.text not in seen:
             seen.add(copy.text)

@@ -1,4 +1,5 @@
 import bz2
+import gzip
 import io
 import json
 import os
@@ -126,3 +127,10 @@ def test_real_wikiextractor_output_reads_alike_in_both_forms():
     assert blocks == records
     assert any(sentence.anchors for sentence in blocks)
     assert not any("href" in sentence.text for sentence in blocks)
+
+
+def test_the_members_of_an_archive_may_be_compressed_themselves(tmp_path):
+    (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(b'{"text": "Ada left Oslo."}\n'))
+    with tarfile.open(tmp_path / "dump.tar", "w") as archive:
+        archive.add(tmp_path / "a.jsonl.gz", "a.jsonl.gz")
+    assert [sentence.text for sentence in Corpus(tmp_path / "dump.tar").sentences()] == ["Ada left Oslo."]

@@ -40,8 +40,8 @@ def read_file(binary: Any, name: str, how: Reading) -> Iterator[Document]:
         with tarfile.open(fileobj=binary, mode="r:") as archive:
             for member in archive:
                 if member.isfile() and not PurePath(member.name).name.startswith("."):
-                    documents = _read_unpacked(archive.extractfile(member), f"{name}/{member.name}", how)
-                    yield from unless_another_kind(documents)
+                    content = decompressed(archive.extractfile(member))
+                    yield from unless_another_kind(_read_unpacked(content, f"{name}/{member.name}", how))
         while binary.read(1 << 20):  # tarfile stops quietly at a cut between two members, and gzip does not
             pass
 

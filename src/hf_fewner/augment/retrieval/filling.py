@@ -1,5 +1,6 @@
 """Streams a corpus into an index of any kind, in batches that survive a kill."""
 
+import json
 import logging
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -72,7 +73,7 @@ def fill(
 
 def _checksum(document: Document, before: int) -> int:
     """Leaves the source out, so that a corpus may be moved or downloaded again."""
-    return zlib.crc32(f"{document.text}\0{document.anchors}".encode(errors="surrogatepass"), before)
+    return zlib.crc32(f"{document.text}\0{json.dumps(document.anchors)}".encode(errors="surrogatepass"), before)
 
 
 def _skip_stored(documents: Iterator[Document], manifest: Manifest, name: object) -> None:

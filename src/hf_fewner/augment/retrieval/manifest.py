@@ -7,7 +7,8 @@ from typing import Any
 from ...modeling.errors import InputError
 from ..sentence import Anchor, Sentence
 
-# Raise it when stored files change, and also when the same corpus would give other sentences or terms.
+# Raise it when stored files change, or when the same corpus would give other sentences or terms. An index of an
+# earlier version must still open.
 FORMAT_VERSION = 1
 
 
@@ -36,12 +37,12 @@ class Manifest:
 
     @classmethod
     def from_record(cls, record: Any, name: object) -> "Manifest":
-        if not isinstance(record, dict) or "format_version" not in record:
+        if not isinstance(record, dict) or not isinstance(record.get("format_version"), int):
             raise damaged(name, "it has no format version")
-        if record["format_version"] != FORMAT_VERSION:
+        if record["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"{name} is an index of format {record['format_version']}, and this hf_fewner reads format "
-                f"{FORMAT_VERSION}. Use the version that made it, or remove it and run `fewner index` again."
+                f"{FORMAT_VERSION}. Upgrade hf_fewner, or remove the index and run `fewner index` again."
             )
         blank = cls("")
         for item in fields(cls):

@@ -23,12 +23,7 @@ RETRIEVERS = ("bm25", "dense")
 
 @contextmanager
 def open_retriever(
-    corpus: Any,
-    *,
-    encoding: str = "utf-8",
-    text_column: str | None = None,
-    format: str | None = None,
-    device: str | None = None,
+    corpus: Any, *, encoding: str = "utf-8", text_column: str | None = None, device: str | None = None
 ) -> Iterator[Retriever]:
     """Search an index folder, an OpenSearch URL, or any corpus, which is indexed with BM25 for the time being."""
     only = corpus[0] if isinstance(corpus, list | tuple) and len(corpus) == 1 else corpus
@@ -41,7 +36,7 @@ def open_retriever(
         with _open_folder(IndexFolder(path), device) as retriever:
             yield retriever
     else:
-        texts = Corpus(corpus, encoding=encoding, text_column=text_column, format=format)
+        texts = Corpus(corpus, encoding=encoding, text_column=text_column)
         with tempfile.TemporaryDirectory(prefix="fewner-index-", ignore_cleanup_errors=True) as scratch:
             folder = IndexFolder(Path(scratch))
             fill(texts, Bm25Writer(folder), Manifest("bm25"), folder.save, None)
