@@ -130,7 +130,7 @@ def draw(results: list[dict], domain: str, file: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_data_flag(parser)
-    parser.add_argument("--results", type=Path, default=Path(__file__).parent / "results" / "corpus_gain.jsonl")
+    parser.add_argument("--results", type=Path, default=Path("runs/corpus_gain.jsonl"))
     parser.add_argument("--indexes", type=Path, default=Path("runs/indexes"), help="where the indexes are kept")
     parser.add_argument("--models", type=Path, default=Path("runs/corpus-gain"), help="where the models are kept")
     parser.add_argument("--domains", nargs="*", choices=CROSSNER, default=["music", "science"], help="none only prints")
@@ -144,7 +144,8 @@ def main() -> None:
     transformers.logging.set_verbosity_error()
     warnings.simplefilter("ignore")
 
-    args.indexes.mkdir(parents=True, exist_ok=True)
+    for folder in (args.indexes, args.results.parent):
+        folder.mkdir(parents=True, exist_ok=True)
     with args.results.open("a+") as stream:
         stream.seek(0)
         results = [row for row in map(json.loads, stream) if (row["split"], row["limit"]) == (args.split, args.limit)]

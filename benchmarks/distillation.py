@@ -62,7 +62,7 @@ def measure(domain: str, args: argparse.Namespace) -> dict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_flag(parser)
-    parser.add_argument("--results", type=Path, default=Path(__file__).parent / "results" / "distillation.jsonl")
+    parser.add_argument("--results", type=Path, default=Path("runs/distillation.jsonl"))
     parser.add_argument("--models", type=Path, default=Path("runs/distillation"), help="where the models are kept")
     parser.add_argument(
         "--domains", nargs="*", choices=CROSSNER, default=["music", "politics"], help="none only prints"
@@ -73,7 +73,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
 
-    args.models.mkdir(parents=True, exist_ok=True)
+    for folder in (args.models, args.results.parent):
+        folder.mkdir(parents=True, exist_ok=True)
     with args.results.open("a+") as stream:
         for domain in args.domains:
             print(json.dumps(measure(domain, args)), file=stream, flush=True)

@@ -90,6 +90,7 @@ def main() -> None:
     parser.add_argument("--domains", nargs="+", choices=ENGLISH, default=ENGLISH)
     parser.add_argument("--limit", type=int, default=100, help="dev sentences a domain")
     parser.add_argument("--samples", type=int, default=2, help="of shots")
+    parser.add_argument("--whitening", type=float, default=PREDICTING["whitening"], help="0 turns it off")
     args = parser.parse_args()
     print("| | " + " | ".join(_COLUMNS) + " |\n|---|" + "--:|" * len(_COLUMNS))
     for folder in args.snapshots:
@@ -98,6 +99,7 @@ def main() -> None:
         # A snapshot's memory holds training's stale vectors.
         rows = _ABLATIONS if args.ablations else {f"{folder.parent.name}/{folder.name}": _NO_MEMORY}
         defaults = {name: getattr(model.config, name) for settings in rows.values() for name in settings} | PREDICTING
+        defaults["whitening"] = args.whitening
         with remembering(model):
             for name, settings in rows.items():
                 model.config.update(defaults | settings)
