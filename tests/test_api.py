@@ -194,3 +194,29 @@ def test_an_entity_inside_a_word_is_counted_in_a_warning(model_folder):
 def test_a_fit_on_nothing_is_refused():
     with pytest.raises(InputError, match="no entities"):
         hf_fewner.fit([])
+
+
+def test_types_may_name_those_of_a_fitted_base(model_folder):
+    data, describe = ["It rained [all day](time) in [May](month)."], {"city": "a town", "month": "a twelfth"}
+    ner = hf_fewner.fit(data, base=model_folder, types="person,time,", describe=describe, steps=0)
+    assert (ner.types, ner.model.config.descriptions) == ([*TYPES, "time"], {"city": "a town"})
+    with pytest.raises(InputError, match="no example has the type 'ship'"):
+        hf_fewner.fit(data, base=model_folder, types="person,ship", steps=0)
+
+
+@pytest.mark.parametrize(("data", "describe"), [(["[Kurt](Person) left."], None), ([], "Person")])
+def test_a_new_type_that_looks_like_the_bases_is_warned_of(learned, data, describe):
+    with pytest.warns(InputWarning, match="'Person' looks like 'person'"):
+        hf_fewner.fit(data, base=learned("described"), describe=describe, steps=0)
+    with pytest.warns(InputWarning, match="'Person' looks like 'person'"):
+        learned("described").add_examples(data, describe=describe)
+
+
+def test_a_language_is_checked_also_where_it_chooses_no_base(model_folder):
+    with pytest.raises(InputError, match="is not a language"):
+        hf_fewner.fit(MARKUP, base=model_folder, language="??")
+
+
+def test_a_base_that_is_no_model_is_refused():
+    with pytest.raises(InputError, match="the base is a dict"):
+        hf_fewner.fit(MARKUP, base={})

@@ -4,11 +4,15 @@ import json
 
 import pytest
 import torch
+from datasets import Dataset
 
 import hf_fewner
 from hf_fewner import InputError, InputWarning, fitting
 from hf_fewner.gpda import without_foreign_quotes
+from hf_fewner.modeling.cards import render_card
+from hf_fewner.modeling.hashing import hash_text
 from hf_fewner.modeling.markup import parse_markup
+from hf_fewner.modeling.seen import seen_by
 from hf_fewner.modeling.support import NO_EXAMPLE
 from hf_fewner.training.recipe import choose_adaptation
 from hf_fewner.training.steps import Adaptation
@@ -158,3 +162,41 @@ def test_a_corpus_that_matches_nothing_warns_and_gives_the_gold_only_model(tiny_
     with pytest.warns(InputWarning, match="no label reached"):
         ner = hf_fewner.fit(MARKUP, base=tiny_encoder(), corpus=tmp_path / "corpus.txt", device="cpu")
     assert same_weights(ner, hf_fewner.fit(MARKUP, base=tiny_encoder(), device="cpu"))
+
+
+def test_a_student_warns_of_fading_types_although_its_teacher_took_no_steps(model_folder, corpus, monkeypatch):
+    monkeypatch.setattr(fitting, "choose_adaptation", choose_adaptation)
+    with pytest.warns(InputWarning, match="No example has the types city") as caught:
+        hf_fewner.fit(["[Alan Turing](person) studied in Cambridge."], base=model_folder, corpus=corpus)
+    assert [warning.filename for warning in caught if "No example" in str(warning.message)] == [__file__]
+
+
+def test_a_further_fit_remembers_the_language_and_the_corpus(model_folder, corpus):
+    first = hf_fewner.fit(MARKUP, base=model_folder, corpus=corpus, language="de")
+    stored, trained = hf_fewner.fit(MARKUP, base=first, steps=0), hf_fewner.fit(MARKUP, base=first, corpus=corpus)
+    card = render_card(stored.model, "model")
+    assert "language: de" in card and "from 3 sentences of a corpus" in card and "which the counts include" in card
+    assert trained.model.config.fit_settings["corpus_sentences"]["explored"] == 6
+
+
+def test_a_sentence_whose_quotation_marks_were_hidden_is_known_as_seen(model_folder):
+    text = 'They said "Ada Lovelace" was born early.'
+    ner = hf_fewner.fit(MARKUP, base=model_folder, corpus=[text])
+    assert hash_text(text) in seen_by(ner).corpus
+
+
+@pytest.mark.parametrize("links", [None, ["https://example.org/ada"], "none"])
+def test_a_gold_records_own_links_are_not_taken_for_a_corpuss(model_folder, corpus, links):
+    records = [parse_markup(markup).to_record() | {"links": links} for markup in MARKUP]
+    assert same_weights(*(hf_fewner.fit(data, base=model_folder, corpus=corpus) for data in (records, MARKUP)))
+
+
+HELD_OUT = parse_markup("We studied in [Oslo](city) all day.").to_record()
+
+
+@pytest.mark.parametrize(
+    "exclude", [[HELD_OUT], ["We studied in [Oslo](city) all day."], Dataset.from_list([HELD_OUT])]
+)
+def test_excluded_text_may_come_in_the_forms_of_data(model_folder, corpus, exclude):
+    seen = seen_by(hf_fewner.fit(MARKUP, base=model_folder, corpus=corpus, exclude=exclude))
+    assert set(seen.corpus) == {hash_text(record["text"]) for record in CORPUS[1:]}

@@ -149,3 +149,16 @@ def test_a_calibration_lasts_as_long_as_the_weights_and_then_gives_way_to_the_de
         assert calibration(fitted, steps=1) == [0.4, 0.2, 0.4] and "does not outlast training" in caplog.text
     fitted.model.train()  # as any Trainer does
     assert calibration(fitted, steps=0) is calibration(fitted, steps=1) is None
+
+
+def test_a_dev_set_with_other_names_for_the_types_is_refused(model_folder):
+    with pytest.raises(hf_fewner.InputError, match=r"Its types are \['LOC', 'Person'\]. Is 'Person' meant as 'person'"):
+        hf_fewner.fit(MARKUP, base=model_folder, dev=["[Zed](Person) left [Oslo](LOC)."])
+
+
+def test_a_dev_set_that_lacks_a_type_is_warned_of_unless_it_says_so(model_folder):
+    record = {"text": "Zed left Oslo.", "entities": [{"start": 0, "end": 3, "label": "person"}]}
+    with pytest.warns(InputWarning, match=r"no entity of the types \['city'\]"):
+        hf_fewner.fit(MARKUP, base=model_folder, steps=0, dev=[record])
+    with warnings.catch_warnings(action="error", category=InputWarning):
+        hf_fewner.fit(MARKUP, base=model_folder, steps=0, dev=[record | {"annotated_types": ["person"]}])

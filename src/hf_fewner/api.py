@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from operator import index
@@ -10,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 from .data import collect_examples
 from .data.checking import check_examples
 from .data.columns import shared
+from .data.languages import check_language
 from .data.sampling import check_seed
 from .data.texts import bare_texts
 from .modeling.descriptions import Describe, parse_descriptions
-from .modeling.errors import InputError
-from .modeling.example import Example, keep_types
+from .modeling.errors import InputError, InputWarning
+from .modeling.example import Example, keep_types, split_types
+from .modeling.slips import describe_new_types
 
 if TYPE_CHECKING:
     import torch
@@ -35,7 +38,7 @@ def fit(
     types: str | Sequence[str] | None = None,
     describe: Describe = None,
     corpus: Any = None,
-    exclude: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
+    exclude: Any = None,
     dev: Any = None,
     folds: int | None = None,
     partial: bool = False,
@@ -58,7 +61,8 @@ def fit(
         types: Learn only these types, beside those of a fitted base.
         describe: Descriptions by type name, or strings of the form `NAME[=TEXT]`, for a base that reads them.
         corpus: Unlabelled text to learn from too: paths, a `datasets.Dataset`, an index or an OpenSearch URL.
-        exclude: Files such as a test set. Corpus sentences that overlap their texts, or those of `dev`, are dropped.
+        exclude: A test set or the like, in any form that `data` takes. A file needs no labels. Corpus sentences that
+            overlap its texts, or those of `dev`, are dropped.
         dev: Examples in any form that `data` takes, to score and calibrate the model on. They are not learned from.
         folds: Also estimate the scores, and calibrate them, by cross-validation. That takes so many more fits.
         partial: Whether the examples may hold entities that are not labelled.
@@ -78,10 +82,9 @@ def fit(
     if folds is not None and folds < 2:
         raise InputError(f"folds is {folds}, but must be at least 2. Try 5, or leave it out.")
     check_seed(seed)
+    check_language(language)
     if method not in _METHODS:
         raise InputError(f"there is no method {method!r}. Choose one of {', '.join(_METHODS)}.")
-    if corpus is None and exclude:
-        raise InputError("--exclude drops sentences of a corpus, and there is none. Add --corpus, or leave it out.")
     if corpus is not None and steps == 0:
         raise InputError("a corpus is learned from by training. Leave out --steps 0, or --corpus.")
 
@@ -95,13 +98,16 @@ def fit(
     if partial:
         examples = [replace(example, partial=True) for example in examples]
     dev_examples = [] if dev is None else read(dev)
-    excluded = [example.text for example in dev_examples] + bare_texts(exclude, encoding, column)
+    excluded = bare_texts(exclude, encoding, column)
+    if corpus is None and excluded:
+        raise InputError("--exclude drops sentences of a corpus, and there is none. Add --corpus, or leave it out.")
+    excluded += [example.text for example in dev_examples]
     kept, wanted = examples, None
     if types is not None:
-        wanted = [name.strip() for name in types.split(",")] if isinstance(types, str) else list(types)
-        _check_types_exist(wanted, examples, descriptions)
+        wanted = split_types([types]) if isinstance(types, str) else list(types)
+        if base is None:  # another may have types of its own
+            _check_types_exist(wanted, examples, descriptions)
         kept = keep_types(examples, wanted)
-        descriptions = {name: text for name, text in descriptions.items() if name in wanted}
     # A fitted base has types of its own, so text without entities can still teach it.
     if not (descriptions or any(example.entities for example in kept) or (examples and base is not None)):
         where = f" in {examples[0].origin.rpartition(':')[0]}" if examples and examples[0].origin else ""
@@ -110,6 +116,7 @@ def fit(
         logger.info("%s", check_examples(kept).short_form())
 
     from .bases import Start, default_base
+    from .evaluation.held_out import check_dev
     from .fitting import Lesson, check_lesson
     from .gpda import CorpusRequest
     from .training.gold import choose_gold
@@ -117,12 +124,18 @@ def fit(
 
     base = default_base(examples, language) if base is None else base
     start = Start(base, seed=seed, device=device, reusable=folds is not None or corpus is not None)
+    known = start.config.types
     if wanted is not None:
+        _check_types_exist(wanted, examples, [*descriptions, *known])
         # Without their labels, the mentions of the base's own types would be taught to be no entities.
-        examples = keep_types(examples, {*wanted, *start.config.types})
+        examples = keep_types(examples, {*wanted, *known})
+        descriptions = {name: text for name, text in descriptions.items() if name in (*wanted, *known)}
     gold = choose_gold(examples)
     lesson = Lesson(gold=gold, descriptions=descriptions, method=method, steps=steps, seed=seed, language=language)
     check_lesson(start.config, lesson)
+    for slip in describe_new_types(lesson.types, descriptions, known):
+        warnings.warn(slip, InputWarning, stacklevel=2)
+    check_dev(dev_examples, list({*known, *lesson.types, *descriptions}))
     request = CorpusRequest(source=corpus, exclude=excluded, encoding=encoding, text_column=text_column, device=device)
     return fit_and_validate(start, lesson, corpus=None if corpus is None else request, folds=folds, dev=dev_examples)
 
@@ -143,8 +156,8 @@ def load(
     return open_model(model, device=device, dtype=dtype, revision=revision)
 
 
-def _check_types_exist(wanted: list[str], examples: list[Example], descriptions: Iterable[str]) -> None:
-    present = {entity.label for example in examples for entity in example.entities}.union(descriptions)
+def _check_types_exist(wanted: list[str], examples: list[Example], declared: Iterable[str]) -> None:
+    present = {entity.label for example in examples for entity in example.entities}.union(declared)
     if missing := [name for name in wanted if name not in present]:
         raise InputError(
             f"no example has the type {', '.join(map(repr, missing))}. The types are: {', '.join(sorted(present))}. "

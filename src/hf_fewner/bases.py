@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,7 @@ from .hub import starter
 from .hub.loading import MODEL_CLASSES, Model, Source, base_name, load_any_base, read_config
 from .modeling.base_config import NERConfig, pinned_name
 from .modeling.configuration_manner import MannerConfig
+from .modeling.errors import InputError
 from .modeling.example import Example
 from .modeling.lineage import STARTER
 from .training.devices import choose_device
@@ -55,6 +57,10 @@ def default_base(examples: Sequence[Example], language: str | None) -> Source:
 
 
 def _config_of(base: Base) -> NERConfig:
+    if not isinstance(base, str | os.PathLike | PreTrainedModel | Pipeline):
+        raise InputError(
+            f"the base is a {type(base).__name__}. Give a folder, a hub id, a model or a pipeline, and not an export."
+        )
     if starter.is_starter(base):
         base = starter.STARTER_FOLDER
     model = base.model if isinstance(base, Pipeline) else base

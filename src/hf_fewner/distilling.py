@@ -15,7 +15,7 @@ from .augment.corpora import Corpus
 from .augment.overlap import TextSet
 from .augment.pooling import draw_pool, neighbours
 from .data.languages import ENGLISH_ENCODER, choose_encoder
-from .evaluation.held_out import score_and_calibrate
+from .evaluation.held_out import check_dev, score_and_calibrate
 from .evaluation.scores import score_entities
 from .hub.loading import Source, base_name, load_any_base
 from .modeling.base_config import hub_name
@@ -30,7 +30,7 @@ from .modeling.windows import Windower
 from .training.casing import add_capitals, learning_capitals
 from .training.gold import choose_gold, count_gold
 from .training.imitation import STEP_PIECES, imitate
-from .training.progress import counted
+from .training.progress import in_parts
 from .training.recipe import describe_steps
 from .training.soft_labels import SoftText, label_softly
 
@@ -47,7 +47,6 @@ _WINDOW_SIZE = 96  # it learns from single sentences, and so reads much longer w
 _RANDOM_SHARE = 0.1
 _PIECES_A_SENTENCE = 35
 _FEWEST_SENTENCES, _MOST_HELD_OUT = 10, 150
-_SENTENCES_AT_ONCE = 64
 
 
 class Comparison(NamedTuple):
@@ -73,6 +72,7 @@ def distill(
 ) -> tuple[FewShotNERPipeline, Comparison]:
     """Teach `student`, an encoder, on the teacher's device. Sentences that overlap `dev` or `exclude` are dropped."""
     gold = _of_known_types(choose_gold(gold), teacher.types)
+    check_dev(dev, teacher.types)
     logger.info("Reading the corpus.")
     pool = draw_pool((sentence.text for sentence in corpus.sentences()), seed)
     language = teacher.model.config.fit_settings.get("language")
@@ -178,10 +178,7 @@ def _label_corpus(
 
 def _label(teacher: FewShotNERPipeline, examples: Sequence[Example]) -> list[SoftText]:
     windower = make_windower(teacher.tokenizer, teacher.model.config)
-    parts = [examples[first : first + _SENTENCES_AT_ONCE] for first in range(0, len(examples), _SENTENCES_AT_ONCE)]
-    return [
-        soft for part in counted(len(parts), "Labelling") for soft in label_softly(teacher.model, windower, parts[part])
-    ]
+    return [soft for part in in_parts(examples, "Labelling") for soft in label_softly(teacher.model, windower, part)]
 
 
 def _compare(teacher: FewShotNERPipeline, student: FewShotNERPipeline, texts: list[str]) -> Comparison:

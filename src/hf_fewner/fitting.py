@@ -33,6 +33,9 @@ from .training.presuming import presume_plain_text, shows_plain_text
 from .training.recipe import choose_adaptation, describe_steps, lower_case_copies
 from .training.steps import Adaptation
 
+# What a base learned from labels that no person gave stays true of every model made from it.
+_ORIGINS_OF_LABELS = ("corpus_sentences", "teacher", "model_labelled_sentences")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Lesson:
@@ -61,15 +64,16 @@ def teach(start: Start, lesson: Lesson) -> FewShotNERPipeline:
     """Adapt the base to the lesson, and record how."""
     if lesson.method == "auto":
         lesson = replace(lesson, method=choose_method(start.config))
+    earlier = start.config.fit_settings
+    language = lesson.language or earlier.get("language")
+    origins = {name: earlier[name] for name in _ORIGINS_OF_LABELS if name in earlier}
 
     def train(augmented: Sequence[Example]) -> FewShotNERPipeline:
         with start.fresh() as (model, tokenizer, name):
             model, settings = _teach(model, make_windower(tokenizer, model.config), lesson, augmented)
         config, tuned = model.config, bool(settings.steps and lesson.gold)
-        if tuned and not augmented:  # else the teacher's fit has warned already
-            _warn_of_unseen_types(sorted(set(config.types) - set(lesson.types)), start.config.types, lesson.method)
-        config.fit_settings = {"base": name, "method": lesson.method, "language": lesson.language, "seed": lesson.seed}
-        config.fit_settings |= describe_steps(settings) | count_gold(lesson.gold)
+        made = {"base": name, "method": lesson.method, "language": language, "seed": lesson.seed}
+        config.fit_settings = origins | made | describe_steps(settings) | count_gold(lesson.gold)
         config.card_data, config.scores = {}, {}  # what the base's maker stated or measured is not known of this model
         seen = SeenTexts.of(config if lesson.method == "manner" else start.config)
         seen = seen.with_stored(lesson.gold) if lesson.method == "manner" else seen.without_support()
@@ -78,7 +82,10 @@ def teach(start: Start, lesson: Lesson) -> FewShotNERPipeline:
             _inherit_calibration(config, start.config, tuned=tuned, has_corpus=bool(augmented))
         return FewShotNERPipeline(model, tokenizer, device=start.place, dtype="auto")
 
-    return train(()) if lesson.found is None else teach_with_corpus(lesson.gold, lesson.found, train)
+    ner = train(()) if lesson.found is None else teach_with_corpus(lesson.gold, lesson.found, train)
+    if ner.model.config.fit_settings["steps"] and lesson.gold:
+        _warn_of_unseen_types(sorted(set(ner.types) - set(lesson.types)), start.config.types, lesson.method)
+    return ner
 
 
 def _inherit_calibration(config: NERConfig, base: NERConfig, *, tuned: bool, has_corpus: bool) -> None:
@@ -165,5 +172,5 @@ def _warn_of_unseen_types(unseen: list[str], earlier: list[str], method: str) ->
     warnings.warn(
         f"No example has the types {', '.join(unseen)}, and training may weaken them. {remedy}.",
         InputWarning,
-        stacklevel=6,
+        stacklevel=5,
     )

@@ -15,13 +15,13 @@ from .augment.retrieval import open_retriever
 from .modeling.encoder import make_windower
 from .modeling.example import Example
 from .modeling.pipeline_ner import FewShotNERPipeline
+from .modeling.seen import SeenTexts
 from .modeling.tagging import complete
-from .training.progress import counted
+from .training.progress import in_parts
 
 logger = logging.getLogger(__name__)
 
 _FEWEST_SENTENCES, _SENTENCES_A_GOLD_ONE, _MOST_SENTENCES = 800, 4, 2000
-_SENTENCES_AT_ONCE = 64
 _QUOTES = '"“”'
 
 
@@ -72,7 +72,10 @@ def teach_with_corpus(
     logger.info("The student learns from the gold and the explored sentences.")
     student = train(without_foreign_quotes(explored, gold))
     counts = {"retrieved": len(found.examples), "propagated": len(propagated), "explored": len(explored)}
-    student.model.config.fit_settings["corpus_sentences"] = counts
+    config = student.model.config
+    of_base = config.fit_settings.get("corpus_sentences", {})
+    config.fit_settings["corpus_sentences"] = {name: count + of_base.get(name, 0) for name, count in counts.items()}
+    SeenTexts.of(config).with_training((), explored).keep_in(config)  # also with the quotation marks that it never saw
     return student
 
 
@@ -91,5 +94,4 @@ def without_foreign_quotes(examples: Sequence[Example], gold: Sequence[Example])
 def complete_with(ner: FewShotNERPipeline, examples: Sequence[Example]) -> list[Scored]:
     """Each example's best entities among those that agree with its labels, with a progress bar."""
     windower = make_windower(ner.tokenizer, ner.model.config)
-    parts = [examples[first : first + _SENTENCES_AT_ONCE] for first in range(0, len(examples), _SENTENCES_AT_ONCE)]
-    return [found for part in counted(len(parts), "Exploring") for found in complete(ner.model, windower, parts[part])]
+    return [found for part in in_parts(examples, "Exploring") for found in complete(ner.model, windower, part)]

@@ -38,6 +38,7 @@ class Pretraining:
     """What `fewner pretrain` is told. A step takes one episode in each process."""
 
     base: str
+    language: str | None = None
     ways: int
     shots: int
     steps: int
@@ -67,7 +68,8 @@ def pretrain(
     if args.should_save:
         for loss in describe_losses(make_windower(tokenizer, model.config), examples):
             warnings.warn(loss, InputWarning, stacklevel=2)
-    model.config.fit_settings, model.config.scores = vars(settings).copy(), {}
+    language = settings.language or model.config.fit_settings.get("language")
+    model.config.fit_settings, model.config.scores = vars(settings) | {"language": language}, {}
     trainer = EpisodicTrainer(
         model,
         args,

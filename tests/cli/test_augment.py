@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -90,7 +91,7 @@ def test_a_corpus_that_matches_nothing_gives_a_warning(fewner):
         (("-o", "corpus.txt"), "both the input and the output"),
         (("-o", "out.conll"), "Name a .jsonl file"),
         (("--exclude", "absent.txt"), "absent.txt: no such file"),
-        (("-", "--exclude", "-"), "only once"),
+        (("--exclude", "-", "--", "-"), "only once"),
     ],
 )
 def test_mistakes_are_named(fewner, flags, message):
@@ -171,3 +172,9 @@ def test_the_advice_for_plain_text_with_a_table_s_name_works(fewner, flag):
     assert "`fewner convert FILE --from text -o texts.jsonl`" in fewner(*AUGMENT, flag, "a.csv").stderr
     fewner("convert", "a.csv", "--from", "text", "-o", "texts.jsonl")
     assert fewner(*AUGMENT, flag, "texts.jsonl").exit_code == 0
+
+
+def test_an_export_cannot_explore(fewner, monkeypatch):
+    monkeypatch.setattr("hf_fewner.api.load", lambda *_, **__: SimpleNamespace(types=["city", "person"]))
+    result = fewner(*AUGMENT, "--model", "export")
+    assert (result.exit_code, "export is an export, which cannot teach" in result.stderr) == (2, True)

@@ -18,7 +18,7 @@ def pretrain(fewner, tiny_encoder):
 
 
 def test_fit_takes_the_result(pretrain, fewner):
-    result = pretrain("-o", "source", "--steps", 4, "--dev", "source.txt")
+    result = pretrain("-o", "source", "--steps", 4, "--dev", "source.txt", "--language", "de")
     assert (result.exit_code, result.stdout) == (0, "")
     assert "Step 4 of 4: F1 on dev" in result.stderr
     assert not Path("source.checkpoints").exists()
@@ -26,6 +26,7 @@ def test_fit_takes_the_result(pretrain, fewner):
     Path("target.txt").write_text("[Kurt](dog) barked.")
     assert fewner("fit", "target.txt", "--base", "source", "--steps", 0, "-o", "target").exit_code == 0
     ner = hf_fewner.load("target")
+    assert ner.model.config.fit_settings["language"] == "de"
     assert (ner.types, sorted(ner.model.config.memory_types)) == (["dog"], ["city", "person"])
 
     assert "drops its types" in pretrain("--base", "target", "--steps", 1, "-o", "again").stderr

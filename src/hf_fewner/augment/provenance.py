@@ -28,4 +28,6 @@ def offsets(spans: Iterable[Sequence]) -> list[list[int]]:
 
 
 def links_of(example: Example) -> list[Anchor]:
-    return [Anchor(**link) for link in example.extra.get("links", ())]
+    """Those of an augmented record. In any other, a field of that name is the user's own."""
+    links = example.extra.get("links") if example.extra.get("augment_version") else None
+    return [Anchor(**link) for link in links or ()]

@@ -15,7 +15,8 @@ from hf_fewner.modeling.example import Example
 
 from . import options
 from .files import check_inputs, check_output
-from .messages import quiet_transformers, say
+from .messages import say
+from .tagging import load_teacher
 
 if TYPE_CHECKING:
     from hf_fewner.augment.exploring import Complete
@@ -54,7 +55,7 @@ def augment(
         raise InputError(f"{output} could not say where its labels came from. Name a .jsonl file; convert that later.")
     sources = options.as_sources(files)
     gold = collect_examples(sources, format=from_format, encoding=encoding, text_column=shared(text_column))
-    excluded = bare_texts(exclude, encoding, shared(text_column))
+    excluded = bare_texts(options.as_sources(exclude), encoding, shared(text_column))
     complete = None if model is None else _load(model, device, gold)
     texts = options.as_corpus(corpus)
     with open_retriever(texts, encoding=encoding, text_column=text_column, device=device) as retriever:
@@ -68,11 +69,9 @@ def augment(
 
 
 def _load(model: str, device: str | None, gold: Sequence[Example]) -> "Complete":
-    from hf_fewner.api import load
     from hf_fewner.gpda import complete_with
 
-    quiet_transformers()
-    ner = load(model, device=device)
+    ner = load_teacher(model, device)
     if missing := {entity.label for example in gold for entity in example.entities} - set(ner.types):
         raise InputError(
             f"{model} does not know the types {', '.join(sorted(missing))}. Fit it on these examples first."

@@ -14,7 +14,8 @@ from hf_fewner.modeling.folders import check_destination
 
 from . import options
 from .files import check_inputs
-from .messages import quiet_transformers, say, show
+from .messages import say, show
+from .tagging import load_teacher
 
 
 def distill(
@@ -59,14 +60,11 @@ def distill(
             raise InputError(f"{name} is an index, and a student needs a sample of the text itself. Name its corpus.")
     texts = Corpus(options.as_corpus(corpus), encoding=encoding, text_column=text_column)
     labelled = {"gold": read(gold), "dev": read(dev)}
-    excluded = bare_texts(exclude, encoding, shared(text_column))
+    excluded = bare_texts(options.as_sources(exclude), encoding, shared(text_column))
 
-    from hf_fewner import api, distilling
+    from hf_fewner import distilling
 
-    quiet_transformers()
-    teacher = api.load(model, device=device)
-    if not hasattr(teacher, "model"):
-        raise InputError(f"{model} is an export, which cannot teach. Name the model that it was made from.")
+    teacher = load_teacher(model, device)
     ner, compared = distilling.distill(
         teacher, texts, student=student, **labelled, exclude=excluded, steps=steps, seed=seed
     )

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from hf_fewner.modeling.example import split_types
 from hf_fewner.modeling.folders import check_destination
 
 from . import options
@@ -56,10 +57,10 @@ def fit(
         options.as_sources(files),
         base=base,
         method=method,
-        types=options.split_types(types),
+        types=split_types(types) if types else None,
         describe=describe,
         corpus=options.as_corpus(corpus) or None,
-        exclude=exclude or (),
+        exclude=options.as_sources(exclude),
         dev=options.as_sources(dev) or None,
         folds=folds,
         partial=partial,

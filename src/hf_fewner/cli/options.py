@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from hf_fewner.data.sampling import check_seed
-from hf_fewner.modeling.errors import InputError
 
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="A model folder or hub id.", show_default=False)]
 # Sources are strings, as `-` and hub ids are not paths.
@@ -84,13 +83,3 @@ def as_sources(names: list[str] | None) -> list[str | Path]:
 def as_corpus(names: list[str] | None) -> list[str | Path]:
     """As `as_sources`, for a corpus, in which the string `-` would be a text."""
     return [name if "://" in name else Path(name) for name in names or ()]
-
-
-def split_types(types: list[str] | None) -> list[str] | None:
-    """The names in the values of `--types`, or None if it was not given."""
-    if not types:
-        return None
-    names = [name.strip() for name in ",".join(types).split(",") if name.strip()]
-    if not names:
-        raise InputError("--types names no type. Write it as --types person,city.")
-    return list(dict.fromkeys(names))

@@ -23,7 +23,7 @@ from hf_fewner.data.texts import Texts
 from hf_fewner.data.writing import TABLE_FORMATS, output_format
 from hf_fewner.evaluation.scores import at_least
 from hf_fewner.modeling.errors import InputError, InputWarning
-from hf_fewner.modeling.example import Example
+from hf_fewner.modeling.example import Example, split_types
 
 from . import options
 from .files import check_inputs, check_output
@@ -69,7 +69,7 @@ def predict(
     text_column: options.TextColumn = None,
 ) -> None:
     """Find the entities in texts."""
-    wanted, part, given = options.split_types(types), _Shard.of(shard), given or []
+    wanted, part, given = split_types(types) if types else None, _Shard.of(shard), given or []
     if not files and not given and sys.stdin.isatty():
         raise InputError('there is no text to tag. Pass a file, or --text "...", or pipe text in.')
     format = _format(output, to_format, prefix, resume)

@@ -9,7 +9,7 @@ import typer
 
 from hf_fewner.data import collect_examples
 from hf_fewner.data.episodes import EpisodeSampler
-from hf_fewner.data.languages import choose_encoder
+from hf_fewner.data.languages import check_language, choose_encoder
 from hf_fewner.modeling.errors import InputError
 from hf_fewner.modeling.example import Example
 from hf_fewner.modeling.folders import check_destination
@@ -41,6 +41,7 @@ def pretrain(
 ) -> None:
     """Train on episodes from your own source data, for `fit --base`. Run it again to resume."""
     inputs = check_inputs(files, dev)
+    check_language(language)
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         if "-" in inputs:
             raise InputError("several processes cannot share standard input. Name a file.")
@@ -68,6 +69,6 @@ def pretrain(
     from hf_fewner import pretraining
 
     quiet_transformers()
-    settings = pretraining.Pretraining(base=base, ways=ways, shots=shots, steps=steps, seed=seed)
+    settings = pretraining.Pretraining(base=base, language=language, ways=ways, shots=shots, steps=steps, seed=seed)
     pretraining.pretrain(examples, dev_examples, output, settings, device)
     logger.info("Saved a source model to %s. Pass it to `fewner fit --base`.", output)

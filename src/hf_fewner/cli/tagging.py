@@ -4,13 +4,17 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from hf_fewner.data import Prediction
 from hf_fewner.data.feeding import Feed
+from hf_fewner.modeling.errors import InputError
 from hf_fewner.modeling.example import Entity, Example
 
 from .messages import quiet_transformers
+
+if TYPE_CHECKING:
+    from hf_fewner.modeling.pipeline_ner import FewShotNERPipeline
 
 # Enough for the pipeline to fill its batches, and little enough that memory stays flat and results come steadily.
 CHUNK_TEXTS = 256
@@ -34,6 +38,14 @@ def load_tagger(model: str, device: str | None) -> Tagger:
     if not is_export(Path(model)):  # which needs no transformers
         quiet_transformers()
     return load(model, device=device)
+
+
+def load_teacher(model: str, device: str | None) -> "FewShotNERPipeline":
+    """A model that is to label text for another, which takes more than its entities."""
+    teacher: Any = load_tagger(model, device)
+    if not hasattr(teacher, "model"):
+        raise InputError(f"{model} is an export, which cannot teach. Name the model that it was made from.")
+    return teacher
 
 
 def tag_examples(tagger: Tagger, examples: Iterable[Example]) -> Iterator[Prediction]:

@@ -30,7 +30,7 @@ def collect_examples(
     for number, item in enumerate([data] if is_alone else data, 1):
         if isinstance(item, Example):
             examples.append(item)
-        elif _is_source(item, is_alone=is_alone):
+        elif is_source(item, is_alone=is_alone):
             examples += read_examples(item, format=format, encoding=encoding, text_column=text_column)
         else:
             reading.place = f"examples:{number}"
@@ -45,7 +45,7 @@ def collect_examples(
     return examples
 
 
-def _is_source(item: Any, *, is_alone: bool) -> bool:
+def is_source(item: Any, *, is_alone: bool) -> bool:
     """Whether the item names a file, even a missing one, and is not a sentence."""
     if not isinstance(item, str):
         return isinstance(item, os.PathLike) or dataset.is_dataset(item)

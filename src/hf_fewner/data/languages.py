@@ -22,11 +22,15 @@ _FOREIGN_SHARE = 0.2
 _KANA_SHARE = 0.1
 
 
+def check_language(language: str | None) -> None:
+    if language is not None and not regex.fullmatch(r"[A-Za-z]{2,}([-_][A-Za-z0-9]+)*", language):
+        raise InputError(f"{language!r} is not a language. Give a code such as en, de or zh.")
+
+
 def choose_encoder(texts: Iterable[str], language: str | None = None) -> tuple[str, str]:
     """An encoder and the reason for it. Without a `language`, text in the Latin script counts as English."""
     if language is not None:
-        if not regex.fullmatch(r"[A-Za-z]{2,}([-_][A-Za-z0-9]+)*", language):
-            raise InputError(f"{language!r} is not a language. Give a code such as en, de or zh.")
+        check_language(language)
         primary = regex.split("[-_]", language.lower())[0]
         return _BY_LANGUAGE.get(primary, MULTILINGUAL_ENCODER), f"the language is {language}"
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..modeling.errors import InputError, InputWarning
 from ..modeling.example import Example
+from .collecting import collect_examples, is_source
 from .reading import check_format
 from .tables.table import Table, TextRow
 from .text_folders import files_in
@@ -23,12 +24,19 @@ _BAD_FROM_THE_START = 1000  # so many bad records before any good one are a wron
 
 
 def bare_texts(sources: Any, encoding: str, text_column: str | None) -> list[str]:
-    """Just the texts of no, one or several files, labelled or not."""
-    texts = []
+    """Just the texts of files, labelled or not, and of whatever else `collect_examples` takes. None has none."""
+    items = [] if sources is None else sources if isinstance(sources, list | tuple) else [sources]
+    texts, others = [], []
     with warnings.catch_warnings(action="ignore", category=InputWarning):  # they are about labels, which are not used
-        for name in map(str, [sources] if isinstance(sources, str | os.PathLike) else sources or ()):
-            source = Texts([name], as_rows=True, encoding=encoding, text_column=text_column, takes_from=False)
-            texts += [example.text for example in source]
+        for item in items:
+            if isinstance(item, str | os.PathLike) and is_source(item, is_alone=item is sources):
+                source = Texts([str(item)], as_rows=True, encoding=encoding, text_column=text_column, takes_from=False)
+                texts += [example.text for example in source]
+            else:
+                others.append(item)
+        if others:
+            given = others if items is sources else sources
+            texts += [example.text for example in collect_examples(given, encoding=encoding, text_column=text_column)]
     return texts
 
 

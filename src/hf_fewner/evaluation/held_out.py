@@ -5,11 +5,12 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from hf_fewner.modeling.errors import InputWarning
+from hf_fewner.modeling.errors import InputError, InputWarning
 from hf_fewner.modeling.example import Entity, Example, keep_types
 from hf_fewner.modeling.hashing import hash_text
 from hf_fewner.modeling.kept_scores import record_scores
 from hf_fewner.modeling.seen import SeenTexts
+from hf_fewner.modeling.slips import look_alikes
 from hf_fewner.modeling.tagger import Tagger
 
 from .calibrating import fit_calibration, judge
@@ -29,6 +30,26 @@ class Tried(NamedTuple):
 def try_out(ner: Tagger, examples: Sequence[Example]) -> list[Tried]:
     results = ner._find_in(example.text for example in examples)
     return [Tried(example, dict(found)) for example, found in zip(examples, results, strict=True)]
+
+
+def check_dev(dev: Sequence[Example], types: Sequence[str]) -> None:
+    """Before any training: right predictions of a type that `dev` names otherwise would spoil the calibration."""
+    labelled = sorted({entity.label for example in dev for entity in example.entities})
+    hints = "".join(f" Is {name!r} meant as {other!r}?" for name, other in look_alikes(labelled, types))
+    if dev and set(labelled).isdisjoint(types):
+        raise InputError(
+            f"dev has no entity of the model's types, {sorted(types)}. Its types are {labelled}.{hints} "
+            "Label both with the same names."
+        )
+    whole = [example.annotated_types for example in dev if not example.partial]
+    judged = {name for names in whole for name in (types if names is None else names)}
+    if lacking := sorted(judged.intersection(types) - set(labelled)):
+        warnings.warn(
+            f"dev has no entity of the types {lacking}, so all predictions of them count as errors, and lower the "
+            f"calibrated scores. If it was not labelled for them, give its records annotated_types.{hints}",
+            InputWarning,
+            stacklevel=3,
+        )
 
 
 def score_and_calibrate(ner: Any, dev: Sequence[Example], from_folds: Sequence[Tried] = ()) -> None:

@@ -154,6 +154,14 @@ def without_overlaps(entities: tuple[Entity, ...]) -> tuple[Entity, ...]:
     return tuple(sorted(kept))
 
 
+def split_types(lists: Iterable[str]) -> list[str]:
+    """The names in strings of the form `A,B`."""
+    names = [name.strip() for name in ",".join(lists).split(",") if name.strip()]
+    if not names:
+        raise InputError("--types names no type. Write it as --types person,city.")
+    return list(dict.fromkeys(names))
+
+
 def keep_types(examples: Iterable[Example], types: Collection[str]) -> list[Example]:
     """The examples without their entities of any other type."""
     return [_with_only(example, types) for example in examples]

@@ -22,7 +22,7 @@ from .prediction import find_spans
 from .reading import piece_budget, read_passages, read_windows
 from .scoring import favour_entities
 from .seen import SeenTexts
-from .slips import SLIPPED_MARKUP, look_alikes, slipped_types
+from .slips import SLIPPED_MARKUP, describe_new_types, slipped_types
 from .tagging import is_crf
 from .targets import make_targets, to_device
 from .whitening import discriminants
@@ -59,10 +59,12 @@ def add_examples(
     labelled = sorted({entity.label for example in parsed for entity in example.entities})
     descriptions = parse_descriptions(describe)
     check_described(model.config, labelled, descriptions)
-    for problem in (*describe_losses(windower, parsed), *_describe_slips(given, labelled, model.config.types)):
+    known = model.config.types
+    slips = (*describe_new_types(labelled, descriptions, known), *_describe_markup(given, {*labelled, *known}))
+    for problem in (*describe_losses(windower, parsed), *slips):
         warnings.warn(problem, InputWarning, stacklevel=3)
     with learner.support.all_or_nothing():
-        declare_types(learner, windower, [name for name in labelled if name not in model.config.types], descriptions)
+        declare_types(learner, windower, [name for name in labelled if name not in known], descriptions)
         store(learner, make_passages(windower, parsed, model.config.types))
         SeenTexts.of(model.config).with_stored(parsed).keep_in(model.config)
 
@@ -161,12 +163,10 @@ def check_described(config: Any, labelled: Sequence[str], descriptions: Mapping[
             raise InputError(f"the name {name!r} says nothing of its type. Add a description or a labelled example.")
 
 
-def _describe_slips(given: Sequence[tuple[Any, Example]], labelled: list[str], known: list[str]) -> Iterator[str]:
+def _describe_markup(given: Sequence[tuple[Any, Example]], types: set[str]) -> Iterator[str]:
     """`given` pairs what the caller passed with its example."""
-    for name, other in look_alikes(labelled, known):
-        yield f"The new type {name!r} looks like {other!r}. If that is a slip, add the corrected example."
     for item, example in given:
-        if isinstance(item, str) and {*labelled, *known}.intersection(slipped_types(item, example.text)):
+        if isinstance(item, str) and types.intersection(slipped_types(item, example.text)):
             yield f"{item!r} has {SLIPPED_MARKUP}."
 
 

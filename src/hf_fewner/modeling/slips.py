@@ -1,7 +1,7 @@
 """Slips of the hand in labels: markup that just misses, and type names that are nearly the same."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 SLIPPED_MARKUP = "entities read as plain text because their brackets are not [text](type)"
 
@@ -41,3 +41,12 @@ def look_alikes(names: Collection[str], known: Collection[str]) -> Iterator[tupl
     for name in names:
         if name not in known and (matches := [owners[key] for key in spellings(name) if key in owners]):
             yield name, matches[0]
+
+
+def describe_new_types(labelled: Sequence[str], described: Collection[str], known: Sequence[str]) -> Iterator[str]:
+    """A warning for each type that is about to be declared, and may be a slip for another."""
+    for name, other in dict([*look_alikes(labelled, known), *look_alikes(described, [*labelled, *known])]).items():
+        yield (
+            f"The new type {name!r} looks like {other!r}, and will compete with it. A model cannot drop a type, "
+            "so if that is a slip, correct it and start from the earlier model again."
+        )

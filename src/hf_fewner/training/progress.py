@@ -1,14 +1,18 @@
 """Progress of long work, on standard error."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import track
 
 logger = logging.getLogger(__name__)
 
+Item = TypeVar("Item")
+
 _LINES = 5
+_PART_SIZE = 64
 
 
 def counted(total: int, description: str) -> Iterator[int]:
@@ -21,3 +25,10 @@ def counted(total: int, description: str) -> Iterator[int]:
         yield index
         if (index + 1) * _LINES // total > index * _LINES // total:
             logger.info("%s: %d of %d", description, index + 1, total)
+
+
+def in_parts(items: Sequence[Item], description: str) -> Iterator[Sequence[Item]]:
+    """Consecutive parts of the items, counted as they are taken."""
+    firsts = range(0, len(items), _PART_SIZE)
+    for index in counted(len(firsts), description):
+        yield items[firsts[index] : firsts[index] + _PART_SIZE]
