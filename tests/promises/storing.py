@@ -92,9 +92,9 @@ def tagged(folder):
 def extended(index):
     copy = shutil.copytree(index, "extended")
     fewner(f"index corpus.txt linked.jsonl native.jsonl -o {copy}")
-    sentences = json.loads(Path(copy, "fewner-index.json").read_text())["sentences"]
+    manifest = json.loads(Path(copy, "fewner-index.json").read_text())
     shutil.rmtree(copy)
-    return sentences
+    return [manifest["documents"], manifest["sentences"]]
 
 
 def rows(folder):

@@ -122,8 +122,9 @@ def take_steps(
 
 def _noisy_states(model: NERModel, settings: Adaptation) -> AbstractContextManager[Any]:
     """A context with dropout on the input of the lowest tuned layer."""
-    stack = layer_stack(model.encoder) or ()
-    layers = [layer for layer in stack if any(weight.requires_grad for weight in layer.parameters())]
+    # Not `layer_stack`, which knows the layers by their number: those that are cached have left the list.
+    stacks = (module for module in model.encoder.modules() if isinstance(module, nn.ModuleList))
+    layers = [layer for layer in next(stacks, ()) if any(weight.requires_grad for weight in layer.parameters())]
     if not (settings.state_dropout and layers):
         return nullcontext()
     return layers[0].register_forward_pre_hook(
