@@ -87,6 +87,8 @@ def fit(
         raise InputError(f"there is no method {method!r}. Choose one of {', '.join(_METHODS)}.")
     if corpus is not None and steps == 0:
         raise InputError("a corpus is learned from by training. Leave out --steps 0, or --corpus.")
+    if corpus is None and exclude is not None and not _is_empty_list(exclude):
+        raise InputError("--exclude drops sentences of a corpus, and there is none. Add --corpus, or leave it out.")
 
     column = text_column if corpus is None else shared(text_column)
 
@@ -94,18 +96,15 @@ def fit(
         return collect_examples(source, format=format, encoding=encoding, text_column=column)
 
     descriptions = parse_descriptions(describe)
-    examples = [] if isinstance(data, list | tuple) and not data else read(data)
+    examples = [] if _is_empty_list(data) else read(data)
     if partial:
         examples = [replace(example, partial=True) for example in examples]
     dev_examples = [] if dev is None else read(dev)
-    excluded = bare_texts(exclude, encoding, column)
-    if corpus is None and excluded:
-        raise InputError("--exclude drops sentences of a corpus, and there is none. Add --corpus, or leave it out.")
-    excluded += [example.text for example in dev_examples]
+    excluded = bare_texts(exclude, encoding, column) + [example.text for example in dev_examples]
     kept, wanted = examples, None
     if types is not None:
         wanted = split_types([types]) if isinstance(types, str) else list(types)
-        if base is None:  # another may have types of its own
+        if base is None:  # before the download; a given base may have types of its own, so it is checked below
             _check_types_exist(wanted, examples, descriptions)
         kept = keep_types(examples, wanted)
     # A fitted base has types of its own, so text without entities can still teach it.
@@ -154,6 +153,10 @@ def load(
     from .hub.opening import open_model
 
     return open_model(model, device=device, dtype=dtype, revision=revision)
+
+
+def _is_empty_list(given: Any) -> bool:
+    return isinstance(given, list | tuple) and not given
 
 
 def _check_types_exist(wanted: list[str], examples: list[Example], declared: Iterable[str]) -> None:

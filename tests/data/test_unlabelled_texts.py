@@ -41,6 +41,14 @@ def test_every_text_is_tagged_excluded_and_indexed(content, tmp_path):
     assert [document.text for document in Corpus(path).documents()] == TEXTS
 
 
+def test_unlabelled_files_may_come_from_any_iterable_and_stand_among_examples(tmp_path):
+    path = saved(tmp_path, "Ada left\nBob came\n", "test.txt")
+    assert bare_texts(tmp_path.glob("*.txt"), "utf-8", None) == bare_texts({path}, "utf-8", None) == TEXTS
+    mixed = iter(["[Eve](person) ran", path, {"text": "It rained", "entities": []}])
+    assert bare_texts(mixed, "utf-8", None) == ["Eve ran", *TEXTS, "It rained"]
+    assert bare_texts(tmp_path.glob("*.csv"), "utf-8", None) == []
+
+
 def test_a_named_format_gives_its_unanswered_tasks(tmp_path):
     path = saved(tmp_path, [{"text": "Ada left", "answer": "reject"}, {"text": "Bob came", "_input_hash": 1}])
     assert texts(path, format="prodigy") == texts(path, format="label-studio") == TEXTS

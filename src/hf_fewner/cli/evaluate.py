@@ -14,7 +14,7 @@ from hf_fewner.evaluation.leaks import describe_leaks
 from hf_fewner.evaluation.scores import Scores, at_least, score_entities
 from hf_fewner.modeling.errors import InputError, InputWarning
 from hf_fewner.modeling.seen import seen_by
-from hf_fewner.modeling.slips import look_alikes
+from hf_fewner.modeling.slips import ask_about_look_alikes
 
 from . import options
 from .files import check_output
@@ -70,8 +70,7 @@ def _compare_types(labelled: Collection[str], known: Collection[str]) -> list[st
         return []
     note = f"The file's types differ from the model's. The file has {sorted(labelled)}; the model has {sorted(known)}."
     if unknown := sorted(set(labelled) - set(known)):
-        note += f" The model cannot find {unknown}."
-        note += "".join(f" Is {name!r} meant as {other!r}?" for name, other in look_alikes(unknown, known))
+        note += f" The model cannot find {unknown}.{ask_about_look_alikes(unknown, known)}"
     if unlabelled := sorted(set(known) - set(labelled)):
         note += f" Predictions of {unlabelled} count as errors, unless a record's annotated_types leaves them out."
     return [note]

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from ..modeling.errors import InputError
@@ -20,24 +21,9 @@ def collect_examples(
     data: Any, *, format: str | None = None, encoding: str = "utf-8", text_column: str | None = None
 ) -> list[Example]:
     """The examples of one source, or of an iterable that mixes sources, marked-up texts, records and examples."""
-    if hasattr(data, "columns") and hasattr(data, "to_json") and not dataset.is_dataset(data):
-        data = _frame_records(data)
-    is_alone = isinstance(data, str | os.PathLike | Mapping | Example) or dataset.is_dataset(data)
-    if not is_alone and (not isinstance(data, Iterable) or isinstance(data, bytes)):
-        raise InputError(f"a {type(data).__name__} is not labelled data. Pass a path, a Dataset or a list of examples.")
     reading = Reading("examples", format=format, text_column=text_column)
-    examples: list[Example] = []
-    for number, item in enumerate([data] if is_alone else data, 1):
-        if isinstance(item, Example):
-            examples.append(item)
-        elif is_source(item, is_alone=is_alone):
-            examples += read_examples(item, format=format, encoding=encoding, text_column=text_column)
-        else:
-            reading.place = f"examples:{number}"
-            try:
-                examples += filter(None, [parse_record(item, reading)])
-            except InputError as error:
-                raise reading.error(error) from None
+    read = partial(read_examples, format=format, encoding=encoding, text_column=text_column)
+    examples = list(examples_in(data, reading, read))
     if not examples:
         cause = f" ({reading.summary()})" if reading.counts else ""
         raise InputError(f'there are no labelled examples{cause}. Pass some, such as ["[Ada](person) left."].')
@@ -45,7 +31,27 @@ def collect_examples(
     return examples
 
 
-def is_source(item: Any, *, is_alone: bool) -> bool:
+def examples_in(data: Any, reading: Reading, read: Callable[[Any], Iterable[Example]]) -> Iterator[Example]:
+    """Goes through what `collect_examples` takes, and leaves each path or Dataset to `read`."""
+    if hasattr(data, "columns") and hasattr(data, "to_json") and not dataset.is_dataset(data):
+        data = _frame_records(data)
+    is_alone = isinstance(data, str | os.PathLike | Mapping | Example) or dataset.is_dataset(data)
+    if not is_alone and (not isinstance(data, Iterable) or isinstance(data, bytes)):
+        raise InputError(f"a {type(data).__name__} is not labelled data. Pass a path, a Dataset or a list of examples.")
+    for number, item in enumerate([data] if is_alone else data, 1):
+        if isinstance(item, Example):
+            yield item
+        elif _is_source(item, is_alone=is_alone):
+            yield from read(item)
+        else:
+            reading.place = f"examples:{number}"
+            try:
+                yield from filter(None, [parse_record(item, reading)])
+            except InputError as error:
+                raise reading.error(error) from None
+
+
+def _is_source(item: Any, *, is_alone: bool) -> bool:
     """Whether the item names a file, even a missing one, and is not a sentence."""
     if not isinstance(item, str):
         return isinstance(item, os.PathLike) or dataset.is_dataset(item)

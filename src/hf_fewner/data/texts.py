@@ -3,15 +3,16 @@
 import logging
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from ..modeling.errors import InputError, InputWarning
 from ..modeling.example import Example
-from .collecting import collect_examples, is_source
-from .reading import check_format
+from .collecting import examples_in
+from .context import Reading
+from .reading import check_format, read_examples
 from .tables.table import Table, TextRow
 from .text_folders import files_in
 from .text_records import as_record
@@ -25,19 +26,15 @@ _BAD_FROM_THE_START = 1000  # so many bad records before any good one are a wron
 
 def bare_texts(sources: Any, encoding: str, text_column: str | None) -> list[str]:
     """Just the texts of files, labelled or not, and of whatever else `collect_examples` takes. None has none."""
-    items = [] if sources is None else sources if isinstance(sources, list | tuple) else [sources]
-    texts, others = [], []
+
+    def read(source: Any) -> Iterable[Example]:
+        if isinstance(source, str | os.PathLike):
+            return Texts([str(source)], as_rows=True, encoding=encoding, text_column=text_column, takes_from=False)
+        return read_examples(source, text_column=text_column)
+
+    reading = Reading("examples", text_column=text_column)
     with warnings.catch_warnings(action="ignore", category=InputWarning):  # they are about labels, which are not used
-        for item in items:
-            if isinstance(item, str | os.PathLike) and is_source(item, is_alone=item is sources):
-                source = Texts([str(item)], as_rows=True, encoding=encoding, text_column=text_column, takes_from=False)
-                texts += [example.text for example in source]
-            else:
-                others.append(item)
-        if others:
-            given = others if items is sources else sources
-            texts += [example.text for example in collect_examples(given, encoding=encoding, text_column=text_column)]
-    return texts
+        return [example.text for example in examples_in(() if sources is None else sources, reading, read)]
 
 
 class Texts:

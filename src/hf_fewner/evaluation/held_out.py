@@ -10,7 +10,7 @@ from hf_fewner.modeling.example import Entity, Example, keep_types
 from hf_fewner.modeling.hashing import hash_text
 from hf_fewner.modeling.kept_scores import record_scores
 from hf_fewner.modeling.seen import SeenTexts
-from hf_fewner.modeling.slips import look_alikes
+from hf_fewner.modeling.slips import ask_about_look_alikes
 from hf_fewner.modeling.tagger import Tagger
 
 from .calibrating import fit_calibration, judge
@@ -35,7 +35,7 @@ def try_out(ner: Tagger, examples: Sequence[Example]) -> list[Tried]:
 def check_dev(dev: Sequence[Example], types: Sequence[str]) -> None:
     """Before any training: right predictions of a type that `dev` names otherwise would spoil the calibration."""
     labelled = sorted({entity.label for example in dev for entity in example.entities})
-    hints = "".join(f" Is {name!r} meant as {other!r}?" for name, other in look_alikes(labelled, types))
+    hints = ask_about_look_alikes(labelled, types)
     if dev and set(labelled).isdisjoint(types):
         raise InputError(
             f"dev has no entity of the model's types, {sorted(types)}. Its types are {labelled}.{hints} "

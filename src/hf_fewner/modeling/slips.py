@@ -43,6 +43,11 @@ def look_alikes(names: Collection[str], known: Collection[str]) -> Iterator[tupl
             yield name, matches[0]
 
 
+def ask_about_look_alikes(names: Collection[str], known: Collection[str]) -> str:
+    """Questions to append to a message, each with a space before it."""
+    return "".join(f" Is {name!r} meant as {other!r}?" for name, other in look_alikes(names, known))
+
+
 def describe_new_types(labelled: Sequence[str], described: Collection[str], known: Sequence[str]) -> Iterator[str]:
     """A warning for each type that is about to be declared, and may be a slip for another."""
     for name, other in dict([*look_alikes(labelled, known), *look_alikes(described, [*labelled, *known])]).items():
