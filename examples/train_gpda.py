@@ -31,6 +31,7 @@ from hf_fewner.modeling.example import Example
 from hf_fewner.modeling.hardware import has_fast_bfloat16
 from hf_fewner.modeling.tagging import complete
 from hf_fewner.training.checkpoints import claim_folder, last_whole_checkpoint
+from hf_fewner.training.process_group import close_process_group
 
 DOMAINS = ("ai", "literature", "music", "politics", "science")
 # The last is not in the paper: sparse retrieval with EEA, and its entities swapped into the gold sentences too.
@@ -217,3 +218,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 if __name__ == "__main__":
     main()
+    close_process_group()

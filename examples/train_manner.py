@@ -25,6 +25,7 @@ from hf_fewner.evaluation.episode_results import EpisodeScores
 from hf_fewner.modeling.errors import InputError
 from hf_fewner.modeling.hardware import has_fast_bfloat16
 from hf_fewner.training.checkpoints import claim_folder, last_whole_checkpoint
+from hf_fewner.training.process_group import close_process_group
 
 # Table 4 and Appendix D.2: episodes in a batch, the rate of both training and adaptation, and training steps.
 ENGLISH_CELLS = {
@@ -243,3 +244,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 if __name__ == "__main__":
     main()
+    close_process_group()

@@ -1,9 +1,6 @@
 """Tiny episodes, and trainers for them."""
 
 import json
-import os
-import socket
-import sys
 
 import torch
 
@@ -15,7 +12,6 @@ from tests.tiny import EXAMPLES, MARKUP, PUBLISHED, tiny_model, tiny_tokenizer
 TYPES = ("city", "person")
 # Its query is its support, so whatever learns at all can get it right.
 BY_HEART = Episode(EXAMPLES, EXAMPLES, TYPES)
-LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "NCCL_SOCKET_IFNAME": "lo"}
 # The paper's model without dropout or sampling noise.
 NOISELESS = PUBLISHED | {"dropout": 0.0, "prototype_std": 0.0, "copy_noise": 0.0, "min_support_vectors": 1}
 
@@ -48,17 +44,6 @@ def assert_same_state(state, expected, tolerance=0.0):
     assert state["memory_types"] == expected["memory_types"]
     assert state["types"] == expected["types"]
     torch.testing.assert_close(state["tensors"], expected["tensors"], atol=tolerance, rtol=0)
-
-
-def launch_command(*arguments):
-    """`accelerate launch` for two processes on the CPU, and its environment."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2"]
-    address = ["--main_process_ip", "127.0.0.1", "--main_process_port", str(port)]
-    environment = os.environ | LOOPBACK | {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
-    return [*launch, *address, *map(str, arguments)], environment
 
 
 def write_cross_dataset(folder):

@@ -7,7 +7,8 @@ import pytest
 import hf_fewner
 from hf_fewner import EpisodicTrainer, MannerForFewShotNER
 from hf_fewner.data.languages import ENGLISH_ENCODER
-from tests.episodic import assert_same_state, launch_command, state_of
+from tests.episodic import assert_same_state, state_of
+from tests.processes import launch_command
 from tests.tiny import MARKUP
 
 

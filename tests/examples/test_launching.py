@@ -9,7 +9,8 @@ import pytest
 import torch
 
 from hf_fewner.data import write_examples
-from tests.episodic import launch_command, write_cross_dataset
+from tests.episodic import write_cross_dataset
+from tests.processes import launch_command
 from tests.test_fit_methods import CORPUS
 from tests.tiny import EXAMPLES
 

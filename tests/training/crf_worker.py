@@ -9,6 +9,7 @@ from torch import distributed
 
 from hf_fewner import PartialCRFTrainer, PartialCRFTrainingArguments
 from hf_fewner.modeling.markup import parse_markup
+from hf_fewner.training.process_group import close_process_group
 from tests.tiny import MARKUP, tiny_crf, tiny_tokenizer
 
 # All have three labelled words, so the mean of two processes' losses is the loss of their joint batch.
@@ -34,8 +35,8 @@ def main(encoder, folder):
     trainer = make_trainer(encoder, folder, per_device_train_batch_size=2, **PLAIN)
     trainer.train()
     torch.save((trainer.model.state_dict(), trainer.evaluate()["eval_f1"]), Path(folder, f"{rank}.pt"))
-    distributed.destroy_process_group()
 
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
+    close_process_group()

@@ -1,9 +1,4 @@
-import os
-import subprocess
-import sys
 from collections import Counter
-from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 import torch
@@ -13,7 +8,7 @@ import hf_fewner
 from hf_fewner import InputError, PartialCRFTrainingArguments
 from hf_fewner.modeling.hashing import hash_text
 from hf_fewner.modeling.seen import seen_by
-from tests.episodic import LOOPBACK
+from tests.processes import run_pair
 from tests.tiny import ENTITIES, EXAMPLES, TEXTS, spans
 from tests.training.crf_worker import AUGMENTED, GOLD, PLAIN, make_trainer
 
@@ -66,19 +61,7 @@ def test_empty_texts_cost_nothing_and_mistakes_are_named(tiny_encoder, tmp_path)
 
 
 def test_two_processes_match_one(tiny_encoder, tmp_path):
-    with ExitStack() as stack:
-        processes = []
-        for rank in "01":
-            place = {"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
-            process = subprocess.Popen(
-                [sys.executable, "-m", "tests.training.crf_worker", tiny_encoder(), tmp_path],
-                cwd=Path(__file__).parents[2],
-                env=os.environ | LOOPBACK | place | {"MASTER_ADDR": "127.0.0.1", "OMP_NUM_THREADS": "1"},
-            )
-            stack.callback(process.wait)
-            stack.callback(process.kill)
-            processes.append(process)
-        assert [process.wait(timeout=600) for process in processes] == [0, 0]
+    assert run_pair("tests.training.crf_worker", tiny_encoder(), tmp_path) == [0, 0]
     alone = make_trainer(tiny_encoder(), tmp_path, per_device_train_batch_size=4, **PLAIN)
     alone.train()
     (first, first_f1), (second, second_f1) = (torch.load(tmp_path / f"{rank}.pt") for rank in range(2))

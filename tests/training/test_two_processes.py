@@ -1,40 +1,18 @@
 """Two real processes. They are started only twice, because each takes seconds to import torch."""
 
 import json
-import os
 import signal
-import subprocess
 import sys
-from contextlib import ExitStack
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import torch
 
-from tests.episodic import LOOPBACK, assert_same_state, make_trainer, state_of
+from tests.episodic import assert_same_state, make_trainer, state_of
+from tests.processes import run_pair
 from tests.training.worker import PLAIN, evaluate
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the workers kill themselves with SIGKILL")
-
-
-def run_pair(stage, encoder, folder, device, expected_status):
-    with ExitStack() as stack:
-        processes = []
-        for rank in range(2):
-            local_rank = rank % torch.cuda.device_count() if device == "cuda" else rank
-            place = {"RANK": str(rank), "LOCAL_RANK": str(local_rank), "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
-            process = subprocess.Popen(
-                [sys.executable, "-m", "tests.training.worker", stage, encoder, folder, device],
-                cwd=Path(__file__).parents[2],
-                env=os.environ | LOOPBACK | place | {"MASTER_ADDR": "127.0.0.1", "OMP_NUM_THREADS": "1"},
-            )
-            stack.callback(process.wait)
-            stack.callback(process.kill)
-            processes.append(process)
-        statuses = [process.wait(timeout=600) for process in processes]
-    # A process may notice the other's death just before its own.
-    assert expected_status in statuses if expected_status else statuses == [0, 0]
 
 
 @pytest.fixture(scope="module", params=["cpu", "cuda"])
@@ -42,9 +20,15 @@ def pair(request, tiny_encoder, tmp_path_factory):
     device, folder = request.param, tmp_path_factory.mktemp("pair")
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("there is no CUDA device")
-    run_pair("start", tiny_encoder(), folder, device, -signal.SIGKILL)
+    devices = torch.cuda.device_count() if device == "cuda" else 2
+
+    def run(stage):
+        return run_pair("tests.training.worker", stage, tiny_encoder(), folder, device, devices=devices)
+
+    # A process may notice the other's death just before its own.
+    assert -signal.SIGKILL in run("start")
     assert [path.name for path in (folder / "broken").iterdir()] == ["checkpoint-3"]
-    run_pair("resume", tiny_encoder(), folder, device, 0)
+    assert run("resume") == [0, 0]
     return SimpleNamespace(
         folder=folder, device=device, read=lambda name, rank: torch.load(folder / f"{name}-{rank}.pt")
     )

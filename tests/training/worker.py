@@ -11,6 +11,7 @@ from transformers import TrainerCallback
 
 from hf_fewner import evaluate_episodes
 from hf_fewner.modeling.errors import InputError
+from hf_fewner.training.process_group import close_process_group
 from tests.episodic import NOISELESS, make_trainer, source_episodes, state_of
 from tests.tiny import PUBLISHED, tiny_tokenizer
 
@@ -55,7 +56,6 @@ def main(stage, encoder, folder, device):
 
     if stage == "resume":
         train("broken", NOISY, resume=True)
-        distributed.destroy_process_group()
         return
     model, steps = train("plain", PLAIN), []
     model.span_head.register_forward_hook(lambda layer, *_: steps.append(1) if layer.training else None)
@@ -71,3 +71,4 @@ def main(stage, encoder, folder, device):
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
+    close_process_group()

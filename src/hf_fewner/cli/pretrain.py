@@ -67,8 +67,10 @@ def pretrain(
         logger.info("Base: %s (%s).", base, reason)
 
     from hf_fewner import pretraining
+    from hf_fewner.training.process_group import close_process_group
 
     quiet_transformers()
     settings = pretraining.Pretraining(base=base, language=language, ways=ways, shots=shots, steps=steps, seed=seed)
     pretraining.pretrain(examples, dev_examples, output, settings, device)
+    close_process_group()
     logger.info("Saved a source model to %s. Pass it to `fewner fit --base`.", output)
