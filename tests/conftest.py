@@ -59,7 +59,9 @@ def learned(tiny_encoder):
     def model(variant, architecture):
         if variant == "crf":
             return learn_crf(tiny_crf(tiny_encoder(architecture)))
-        return learn(tiny_model(tiny_encoder(architecture), remembering=True, **VARIANTS[variant]))
+        # After the usual steps some architectures are so near the edge that a CPU's rounding decides an entity.
+        settings = {} if architecture == "bert" else {"steps": 100}
+        return learn(tiny_model(tiny_encoder(architecture), remembering=True, **VARIANTS[variant]), **settings)
 
     def pipeline(variant="mention", architecture="bert", device="cpu"):
         return as_pipeline(copy.deepcopy(model(variant, architecture)), device)
