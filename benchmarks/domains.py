@@ -14,11 +14,16 @@ from hf_fewner.evaluation.scores import score_entities
 from hf_fewner.modeling.example import Entity, Example
 
 CROSSNER = ("ai", "literature", "music", "politics", "science")
-ENGLISH = (*CROSSNER, "restaurant", "ncbi")
+_MEASURED_FIELDS = ("building_codes", "casie", "measeval", "pet", "pizza", "wdc_pave")
+FIELDS = ("restaurant", "ncbi", *_MEASURED_FIELDS)
+SUITES = {"CrossNER": CROSSNER, "fields": FIELDS}
+ENGLISH = (*CROSSNER, *FIELDS)
 CHINESE = ("address",)
 
 # Restaurant has no dev set, so the end of its training file serves as one.
 _RESTAURANT_DEV = 1000
+_MOST_FIELD_DEV = 400  # nor have the measured fields, so a random third of theirs does
+_FIELD_FILES = {"train": "train", "dev": "train", "test": "test"}
 _FILES = {
     **{name: {split: f"crossner/{name}/{split}.txt" for split in ("train", "dev", "test")} for name in CROSSNER},
     "restaurant": {
@@ -30,6 +35,10 @@ _FILES = {
         "train": "domains/ncbi_disease/train.tsv",
         "dev": "domains/ncbi_disease/devel.tsv",
         "test": "domains/ncbi_disease/test.tsv",
+    },
+    **{
+        name: {split: f"fields/measure/{name}/{file}.jsonl.gz" for split, file in _FIELD_FILES.items()}
+        for name in _MEASURED_FIELDS
     },
     "address": {"train": "chinese/address/train.conll", "test": "chinese/address/dev.conll"},
 }
@@ -46,6 +55,10 @@ def read_split(data: Path, domain: str, split: str) -> list[Example]:
     examples = [replace(example, word_offsets=None) for example in read_examples(data / _FILES[domain][split])]
     if domain == "restaurant" and split != "test":
         return examples[-_RESTAURANT_DEV:] if split == "dev" else examples[:-_RESTAURANT_DEV]
+    if domain in _MEASURED_FIELDS and split != "test":
+        random.Random(0).shuffle(examples)
+        count = min(len(examples) // 3, _MOST_FIELD_DEV)
+        return examples[:count] if split == "dev" else examples[count:]
     return examples
 
 

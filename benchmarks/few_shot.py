@@ -25,6 +25,7 @@ from benchmarks.domains import (
     CHINESE,
     CROSSNER,
     ENGLISH,
+    SUITES,
     add_data_flag,
     at_most,
     f1_of,
@@ -46,14 +47,14 @@ class Method(NamedTuple):
     options: dict | None
     shots: tuple[int, ...] = (1, 5)
     domains: tuple[str, ...] = ENGLISH
-    samples: int = 2
+    samples: int = 3
     three_types: bool = False
 
 
 METHODS = {
-    "starter": Method({}),
-    "starter, no gradients": Method({"steps": 0}, shots=(0, 1, 5), samples=3),
-    "starter, no gradients, three types": Method({"steps": 0}, (5,), CROSSNER, samples=3, three_types=True),
+    "starter": Method({}, shots=(1, 5, 20)),
+    "starter, no gradients": Method({"steps": 0}, shots=(0, 1, 5)),
+    "starter, no gradients, three types": Method({"steps": 0}, (5,), CROSSNER, three_types=True),
     "plain encoder": Method({"base": ENCODER}),
     "plain fine-tuning": Method(None),
     "Chinese encoder": Method({"base": CHINESE_ENCODER}, domains=CHINESE),
@@ -75,8 +76,8 @@ class Run(NamedTuple):
 def planned_runs(names: list[str]) -> Iterator[Run]:
     for name in names:
         method = METHODS[name]
-        for shots in method.shots:
-            for seed in range(method.samples if shots else 1):
+        for seed in range(method.samples):
+            for shots in (shots for shots in method.shots if shots or not seed):
                 yield from (Run(name, shots, domain, seed) for domain in method.domains)
 
 
@@ -126,13 +127,15 @@ def print_table(results: list[dict]) -> None:
     for result in results:
         cells[result["method"], result["shots"]][result["domain"]].append(result["f1"])
         seconds[result["method"], result["shots"]].append(result["seconds"])
-    measured = {result["domain"] for result in results} | {"CrossNER"}
-    columns = [name for name in (*CROSSNER, "CrossNER", *ENGLISH[len(CROSSNER) :], *CHINESE) if name in measured]
+    measured = {result["domain"] for result in results} | SUITES.keys()
+    columns = [name for suite, domains in SUITES.items() for name in (*domains, suite)]
+    columns = [name for name in (*columns, *CHINESE) if name in measured]
     print("| method | shots | samples | " + " | ".join(columns) + " | seconds |\n|---|" + "--:|" * (len(columns) + 3))
     for method, shots in sorted(cells, key=lambda row: (list(METHODS).index(row[0]), row[1])):
         scores = {domain: mean(values) for domain, values in cells[method, shots].items()}
-        if scores.keys() >= set(CROSSNER):
-            scores["CrossNER"] = mean(scores[domain] for domain in CROSSNER)
+        for suite, domains in SUITES.items():
+            if scores.keys() >= set(domains):
+                scores[suite] = mean(scores[domain] for domain in domains)
         samples = min(map(len, cells[method, shots].values()))
         row = [method, shots, samples, *(f"{scores[name]:.1f}" if name in scores else "" for name in columns)]
         print("| " + " | ".join(map(str, row)) + f" | {mean(seconds[method, shots]):.0f} |")
@@ -144,7 +147,7 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=Path("runs/few_shot.jsonl"))
     parser.add_argument("--methods", nargs="*", choices=METHODS, default=list(METHODS), help="none only prints")
     parser.add_argument("--domains", nargs="+", choices=ENGLISH + CHINESE, default=ENGLISH + CHINESE)
-    parser.add_argument("--shots", nargs="+", type=int, default=[0, 1, 5])
+    parser.add_argument("--shots", nargs="+", type=int, default=[0, 1, 5, 20])
     parser.add_argument("--samples", type=int, default=3, help="at most this many samples of shots")
     parser.add_argument("--split", choices=("dev", "test"), default="test")
     parser.add_argument("--limit", type=int, help="score at most this many sentences of a domain")

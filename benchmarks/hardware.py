@@ -12,6 +12,8 @@ def device_name(device: str | None = None) -> str:
     if device == "cuda" or (device is None and torch.cuda.is_available()):
         return torch.cuda.get_device_name()
     info = Path("/proc/cpuinfo")
-    match = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    name = match[1] if match else platform.processor()
+    pattern = r"cpu family\s*: (\d+)\nmodel\s*: (\d+)\nmodel name\s*: (.*)"
+    match = re.search(pattern, info.read_text()) if info.exists() else None
+    # A virtual machine gives every generation the same name.
+    name = f"{match[3]} (family {match[1]}, model {match[2]})" if match else platform.processor()
     return f"{name}, {torch.backends.cpu.get_cpu_capability()}, threads: {torch.get_num_threads()}"
