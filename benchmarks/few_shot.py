@@ -168,6 +168,8 @@ def main() -> None:
         with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn")) as pool:
             futures = [pool.submit(measure, run, *shared) for run in runs]
             for future in as_completed(futures):
+                if future.exception():  # or the pool would go on with runs that nobody records
+                    pool.shutdown(cancel_futures=True)
                 results.append(future.result())
                 print(json.dumps(results[-1]), file=stream, flush=True)
     print_table(results)

@@ -9,7 +9,7 @@ import torch
 from hf_fewner import MannerForFewShotNER
 from hf_fewner.modeling import encoder as encoders
 from hf_fewner.modeling import modeling_manner, tagging
-from hf_fewner.modeling.encoder import encode_packed, make_windower, packed_inputs
+from hf_fewner.modeling.encoder import encode_packed, packed_inputs
 from hf_fewner.modeling.windows import Window
 from hf_fewner.training.lower_layers import lower_layers_cached
 
@@ -47,7 +47,7 @@ def remembering_lower_layers(ner, texts: list[str], states: dict[bytes, torch.Te
     """The same for tagging these texts with a fitted pipeline, below the layers that its fit may tune."""
     config = ner.model.config
     frozen = config.encoder_config.num_hidden_layers - config.fit_settings["recipe"]["tuned_layers"]
-    windows = [window for text in make_windower(ner.tokenizer, config)(texts) for window in text.windows]
+    windows = [window for text in ner.preprocess(texts)[1] for window in text.windows]
     # The quick path for tagging does not call the encoder's modules, so it would pass by the cache.
     with (
         lower_layers_cached(ner.model.encoder, windows, frozen, states),
