@@ -23,13 +23,10 @@ import hf_fewner
 from benchmarks.domains import CROSSNER, add_data_flag, at_most, f1_of, read_split
 from benchmarks.hardware import device_name
 from benchmarks.plotting import panels_saved_to
-from benchmarks.remembering import remembering_lower_layers
 from hf_fewner.augment.corpora import Corpus
 from hf_fewner.augment.retrieval import build_index
 
 GOLD_ONLY, WITH_CORPUS = ("manner", "crf"), ("corpus", "corpus without links", "corpus, crf")
-
-_LOWER_STATES: dict = {}  # every run has the starter's lower layers, so a process encodes each scored sentence once
 
 
 class Run(NamedTuple):
@@ -82,8 +79,7 @@ def fitted(run: Run, args: argparse.Namespace) -> tuple[hf_fewner.FewShotNERPipe
 def measure(run: Run, args: argparse.Namespace) -> dict:
     ner, cost = fitted(run, args)
     scored = at_most(read_split(args.data, run.domain, args.split), args.limit)
-    with remembering_lower_layers(ner, [example.text for example in scored], _LOWER_STATES):
-        f1 = f1_of(ner, scored)
+    f1 = f1_of(ner, scored)
     return {
         **run._asdict(),
         "split": args.split,

@@ -62,7 +62,7 @@ class FineTuned:
         """The stock model's loss, computed without padding, so that the baseline's time is not inflated by it."""
         model, labels = self.model, [np.array(features["labels"]) for features in batch]
         windows = [
-            Window(np.array(features["input_ids"]), np.flatnonzero(own >= 0))
+            Window(np.array(features["input_ids"]), np.flatnonzero(own >= 0), np.flatnonzero(own >= 0))
             for features, own in zip(batch, labels, strict=True)
         ]
         inputs = {key: value.to(model.device) for key, value in packed_inputs(windows, model.config).items()}

@@ -1,56 +1,52 @@
-"""Encoding each sentence once, for benchmarks that score one encoder under many supports."""
+"""Encoding each sentence once, for benchmarks that score one encoder under many heads."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from unittest.mock import patch
 
 import torch
 
-from hf_fewner import MannerForFewShotNER
-from hf_fewner.modeling import encoder as encoders
-from hf_fewner.modeling import modeling_manner, tagging
-from hf_fewner.modeling.encoder import encode_packed, packed_inputs
-from hf_fewner.modeling.windows import Window
-from hf_fewner.training.lower_layers import lower_layers_cached
+from hf_fewner.modeling import tagging
+from hf_fewner.modeling.encoder import encode_words
+
+States = dict[bytes, torch.Tensor]
 
 
 @contextmanager
-def remembering(model: MannerForFewShotNER, states: dict[bytes, torch.Tensor] | None = None) -> Iterator[None]:
+def remembering(states: States | None = None) -> Iterator[None]:
     """Within the context the encoder, which must not change, reads only windows that are not yet in `states`."""
     states = {} if states is None else states
 
-    def encode_new(encoder, input_ids: torch.Tensor, segment_ids: torch.Tensor) -> torch.Tensor:
-        places = [segment_ids == segment for segment in range(1, int(segment_ids.max()) + 1)]
-        pieces = [input_ids[place].cpu().numpy() for place in places]
-        if new := [ids for ids in pieces if ids.tobytes() not in states]:
-            inputs = packed_inputs([Window(ids, ids[:0]) for ids in new], encoder.config)
-            ids, segments = (inputs[key].to(model.device) for key in ("input_ids", "segment_ids"))
-            hidden = encode_packed(encoder, ids, segments)
-            states.update({ids.tobytes(): hidden[segments == segment] for segment, ids in enumerate(new, 1)})
-        hidden = torch.zeros(*input_ids.shape, encoder.config.hidden_size, device=model.device)
-        for place, ids in zip(places, pieces, strict=True):
-            hidden[place] = states[ids.tobytes()]
-        return hidden
+    def encode_new(encoder, input_ids, segment_ids, word_index, last_index, *, all_views) -> torch.Tensor:
+        length = input_ids.shape[1]
+        rows, firsts, lasts = word_index // length, word_index % length, last_index % length
+        sizes = rows.bincount(minlength=len(input_ids))
+        parts = zip(input_ids, segment_ids > 0, firsts.split(sizes.tolist()), strict=True)
+        keys = [torch.cat([ids[real], -words]).cpu().numpy().tobytes() for ids, real, words in parts]
+        new = torch.tensor([key not in states for key in keys], device=rows.device)
+        if new.any():
+            starts = ((new.cumsum(dim=0) - 1)[rows] * length)[new[rows]]
+            index = (starts + places[new[rows]] for places in (firsts, lasts))
+            views = encode_words(encoder, input_ids[new], segment_ids[new], *index, all_views=True)
+            states.update(
+                zip((keys[row] for row in new.nonzero()), views.half().split(sizes[new].tolist()), strict=True)
+            )
+        return torch.cat([states[key].float() for key in keys])[:, 0 if all_views else -1 :]
 
-    def encode_words(encoder, input_ids, segment_ids, word_index) -> torch.Tensor:
-        return encode_new(encoder, input_ids, segment_ids).flatten(0, 1)[word_index]
-
-    with (
-        patch.object(modeling_manner, "encode_packed", encode_new),
-        patch.object(tagging, "encode_words", encode_words),
-    ):
+    with patch.object(tagging, "encode_words", encode_new):
         yield
 
 
 @contextmanager
-def remembering_lower_layers(ner, texts: list[str], states: dict[bytes, torch.Tensor]) -> Iterator[None]:
-    """The same for tagging these texts with a fitted pipeline, below the layers that its fit may tune."""
-    config = ner.model.config
-    frozen = config.encoder_config.num_hidden_layers - config.fit_settings["recipe"]["tuned_layers"]
-    windows = [window for text in ner.preprocess(texts)[1] for window in text.windows]
-    # The quick path for tagging does not call the encoder's modules, so it would pass by the cache.
-    with (
-        lower_layers_cached(ner.model.encoder, windows, frozen, states),
-        patch.object(encoders, "has_bert_layers", lambda _: False),
-    ):
+def remembering_in(file: Path) -> Iterator[None]:
+    """The same, with states that last from one run to the next. Delete the file when the encoder changes."""
+    states = torch.load(file, mmap=True) if file.exists() else {}
+    known = len(states)
+    with remembering(states):
         yield
+    if len(states) > known:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft = file.with_suffix(f".{id(states)}")
+        torch.save(states, draft)
+        draft.replace(file)

@@ -7,9 +7,12 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModelForTokenClassification, pipeline
 
-from hf_fewner.modeling.finding import place_spans, typed_spans
-from hf_fewner.modeling.reading import packed_batches
-from hf_fewner.modeling.tagging import is_crf, numpy_tables
+from hf_fewner.modeling.encoder import encode_views, packed_inputs
+from hf_fewner.modeling.features import piece_index
+from hf_fewner.modeling.finding import find_entities
+from hf_fewner.modeling.packing import batches
+from hf_fewner.modeling.reading import piece_budget
+from hf_fewner.modeling.tagging import numpy_tables
 
 _STRIDE = 32  # without a stride it would drop all but a document's start
 _BATCH_SIZES = {"cpu": (4, 16, 32), "cuda": (16, 64, 256)}
@@ -60,10 +63,13 @@ def plain_path(ner: Any) -> Callable:
     @torch.no_grad()
     def tag(texts: list[str]) -> list[Any]:
         model, windowed = ner.model, ner.preprocess(texts)[1]
-        batches = packed_batches(model, [window for text in windowed for window in text.windows])
-        parts = [model.read_words(**inputs) for inputs in batches]
-        outputs = torch.cat(parts if is_crf(model) else list(map(torch.hstack, parts))).cpu().numpy()
-        spans = typed_spans(model.config, numpy_tables(model), outputs, [len(text.words) for text in windowed])
-        return ner.postprocess((texts, place_spans(spans, windowed, ner.types)))
+        tables, parts, windows = model.tables(), [], [window for text in windowed for window in text.windows]
+        for batch in batches(windows, lambda window: len(window.piece_ids), piece_budget(model.device)):
+            inputs = packed_inputs(batch, model.config.encoder_config, all_views=True)
+            ids, segments, *ends = (value.to(model.device) for value in inputs.values())
+            views = encode_views(model.encoder, ids, segments, piece_index(*ends, ids.numel()), model.reads_all_views)
+            parts.append(model.word_outputs(views, tables))
+        found = find_entities(model.config, numpy_tables(model), torch.cat(parts).cpu().numpy(), windowed)
+        return ner.postprocess((texts, found))
 
     return tag

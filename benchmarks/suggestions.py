@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import mean
 
 import hf_fewner
-from benchmarks.domains import ENGLISH, add_data_flag, at_most, f1_of, read_split
+from benchmarks.domains import ENGLISH, FIELDS, add_data_flag, at_most, f1_of, read_split
 from benchmarks.plotting import panels_saved_to
 from benchmarks.remembering import remembering
 from hf_fewner.modeling.example import Example
@@ -22,13 +22,13 @@ from hf_fewner.suggesting import suggest
 _ARMS = {"suggest": "#0b6bcb", "random": "#777777"}
 _ROUND = 10
 _SIZES = range(_ROUND, 61, _ROUND)
-_DEV_SENTENCES = 180
+_DEV_SENTENCES, _POOL_SENTENCES = 180, 600
 
 
 def simulate(ner, arm: str, pool: list[Example], test: list[Example], seed: int) -> Iterator[dict]:
     """The score after each round. The pool is in random order, and both arms begin with its first sentences."""
     by_text = {example.text: example for example in pool}
-    ner.model.support.clear()
+    ner.model.forget()
     labelled: list[Example] = []
     for size in _SIZES:
         new = pool[size - _ROUND : size]
@@ -49,8 +49,9 @@ def pool_and_test(domain: str, seed: int, args: argparse.Namespace) -> tuple[lis
     examples = [example for split in ("train", "dev") for example in read_split(args.data, domain, split)]
     pool = random.Random(seed).sample(examples, len(examples))
     if args.split == "dev":
-        return pool[_DEV_SENTENCES:], pool[:_DEV_SENTENCES]
-    return pool, at_most(read_split(args.data, domain, "test"), args.limit)
+        held_out = min(_DEV_SENTENCES, len(pool) // 3)
+        return pool[held_out:][:_POOL_SENTENCES], pool[:held_out]
+    return pool[:_POOL_SENTENCES], at_most(read_split(args.data, domain, "test"), args.limit)
 
 
 def curve(results: list[dict], key: str, arm: str, domain: str) -> list[float]:
@@ -67,21 +68,18 @@ def print_table(results: list[dict], domains: list[str]) -> None:
         print(f"| {name} | {arm} | {' | '.join(f'{value:.{digits}f}' for value in curve(results, key, arm, domain))} |")
 
 
-def draw(results: list[dict], domains: list[str], file: Path) -> None:
-    with panels_saved_to(file, len(domains) + 1, (9, 2.5)) as panels:
-        for panel, domain in zip(panels, ("mean", *domains), strict=True):
-            for arm, colour in _ARMS.items():
-                panel.plot(_SIZES, curve(results, "f1", arm, domain), ".-", color=colour, label=arm)
-            panel.axhline(curve(results, "f1", "random", domain)[-1], color=_ARMS["random"], linestyle=":", linewidth=1)
-            panel.set(title=domain, xlabel="sentences labelled", xticks=_SIZES)
-        panels[0].set_ylabel("F1")
-        panels[0].legend(loc="lower right")
+def draw(results: list[dict], file: Path) -> None:
+    with panels_saved_to(file, 1, (4.5, 2.8)) as (panel,):
+        for arm, colour in _ARMS.items():
+            panel.plot(_SIZES, curve(results, "f1", arm, "mean"), ".-", color=colour, label=arm)
+        panel.set(xlabel="sentences labelled", ylabel="mean F1", xticks=_SIZES)
+        panel.legend(loc="lower right")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_flag(parser)
-    parser.add_argument("--domains", nargs="+", choices=ENGLISH, default=["ai", "music", "science"])
+    parser.add_argument("--domains", nargs="+", choices=ENGLISH, default=list(FIELDS))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--split", choices=("dev", "test"), default="test", help="dev is held out of the pool")
     parser.add_argument("--limit", type=int, default=400, help="test sentences a domain")
@@ -91,7 +89,7 @@ def main() -> None:
     warnings.simplefilter("ignore", hf_fewner.InputWarning)
     args.results.parent.mkdir(parents=True, exist_ok=True)
     ner, results = hf_fewner.fit(describe="person"), []  # the starter, whose types each simulation clears
-    with args.results.open("a+") as stream, remembering(ner.model):
+    with args.results.open("a+") as stream, remembering():
         stream.seek(0)
         earlier = list(map(json.loads, stream))
         for domain, seed, arm in product(args.domains, range(args.seeds), _ARMS):
@@ -101,7 +99,7 @@ def main() -> None:
                 print(*map(json.dumps, rows), sep="\n", file=stream, flush=True)
             results += rows
     print_table(results, args.domains)
-    draw(results, args.domains, args.plot)
+    draw(results, args.plot)
 
 
 if __name__ == "__main__":

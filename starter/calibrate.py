@@ -1,4 +1,4 @@
-"""Learns the starter's two default calibrations on the benchmarks' dev sets, for `starter/settings.py`.
+"""Learns the default calibrations on the benchmarks' dev sets, for `starter/settings.py` and `modeling/calibration.py`.
 
 python -m starter.calibrate
 """
@@ -17,17 +17,20 @@ from hf_fewner.evaluation.calibrating import Outcomes, calibration_error, fit_ca
 from hf_fewner.evaluation.held_out import try_out
 from hf_fewner.modeling.calibration import calibrate
 
-_STEPS = {"calibration": 0, "tuned_calibration": None}
-_SHOTS, _DEV_SENTENCES = 5, 100
+_SHOTS = {"calibration": 0, "REGRESSION_CALIBRATION": 5, "tuned_calibration": 20}
+_DEV_SENTENCES = 100
 
 
 def outcomes_of(setting: str, domain: str, data: Path, folder: Path) -> Outcomes:
     """Those of one fit on dev. They are kept in `folder`, so that a run can resume."""
     file = folder / f"{setting}-{domain}.json"
     if not file.exists():
-        ner = hf_fewner.fit(sample_shots(read_split(data, domain, "train"), _SHOTS), steps=_STEPS[setting])
+        train, shots = read_split(data, domain, "train"), _SHOTS[setting]
+        names = [] if shots else sorted({entity.label for example in train for entity in example.entities})
+        is_tuned = setting == "tuned_calibration"
+        ner = hf_fewner.fit(sample_shots(train, shots) if shots else [], describe=names, steps=None if is_tuned else 0)
         dev = at_most(read_split(data, domain, "dev"), _DEV_SENTENCES)
-        if _STEPS[setting] is None and not ner.model.config.fit_settings["steps"]:
+        if is_tuned and not ner.model.config.fit_settings["steps"]:
             dev = []  # `fit` saw no need of steps, so this is no tuned model
         file.write_text(json.dumps([part.tolist() for part in judge(dev, (item.found for item in try_out(ner, dev)))]))
     return Outcomes(*np.array(json.loads(file.read_text())))
@@ -40,7 +43,7 @@ def fitted(parts: list[Outcomes]) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_data_flag(parser)
-    parser.add_argument("--settings", nargs="+", choices=_STEPS, default=list(_STEPS))
+    parser.add_argument("--settings", nargs="+", choices=_SHOTS, default=list(_SHOTS))
     parser.add_argument("--folder", type=Path, default=Path("runs/calibrate"), help="for each fit's outcomes")
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from transformers import AutoTokenizer
 
-from benchmarks.domains import CROSSNER, ENGLISH, add_data_flag, at_most, f1_of, read_split, three_types
+from benchmarks.domains import CROSSNER, ENGLISH, FIELDS, add_data_flag, at_most, f1_of, read_split, three_types
 from benchmarks.remembering import remembering
 from hf_fewner.data.sampling import sample_shots
 from hf_fewner.hub.starter import STARTER_ENCODER, STARTER_FOLDER, load_starter
@@ -22,21 +22,13 @@ from starter.settings import PREDICTING
 
 _OUT_OF_REACH = 9.0  # a margin that no cosine can make up
 _NO_MEMORY = {"memory_margin": _OUT_OF_REACH}
-_NO_NEGATIVES = {"negative_margin": _OUT_OF_REACH}
-_TRANSPORT = {"retrieval": "transport", "memory_weight": 0.5}
 _MEANINGLESS = "types named `T0`, `T1`"
 _ABLATIONS = {
     "the starter": {},
     "names not read": {"description_weight": 0.0},
     _MEANINGLESS: {},
-    "no whitening": {"whitening": 0.0},
     "prototypes do not sway spans": {"span_affinity": 0.0},
     "the memory rejects nothing": _NO_MEMORY,
-    "unlabelled spans reject nothing": _NO_NEGATIVES,
-    "neither rejects": _NO_MEMORY | _NO_NEGATIVES,
-    "transport, whole": _TRANSPORT,
-    "transport, 80% of the mass": _TRANSPORT | {"transported_mass": 0.8},
-    "transport, 50% of the mass": _TRANSPORT | {"transported_mass": 0.5},
 }
 
 
@@ -49,8 +41,7 @@ class Column(NamedTuple):
 _COLUMNS = {
     **{f"CrossNER {shots}": Column(CROSSNER, shots) for shots in (0, 1, 5)},
     "three types 5": Column(CROSSNER, 5, three_types=True),
-    **{f"Restaurant {shots}": Column(("restaurant",), shots) for shots in (0, 5)},
-    **{f"NCBI {shots}": Column(("ncbi",), shots) for shots in (0, 5)},
+    **{f"fields {shots}": Column(FIELDS, shots) for shots in (0, 5)},
 }
 
 
@@ -76,7 +67,7 @@ def score(ner: FewShotNERPipeline, column: Column, args: argparse.Namespace, *, 
             dev = keep_types(at_most(read_split(args.data, domain, "dev"), args.limit), types)
             if numbered:
                 support, dev = _numbered(support, types), _numbered(dev, types)
-            ner.model.support.clear()
+            ner.model.forget()
             ner.add_examples(support, describe=None if support else types)
             scores.append(f1_of(ner, dev))
     return f"{mean(scores):.1f}" if scores else ""
@@ -90,7 +81,6 @@ def main() -> None:
     parser.add_argument("--domains", nargs="+", choices=ENGLISH, default=ENGLISH)
     parser.add_argument("--limit", type=int, default=100, help="dev sentences a domain")
     parser.add_argument("--samples", type=int, default=2, help="of shots")
-    parser.add_argument("--whitening", type=float, default=PREDICTING["whitening"], help="0 turns it off")
     args = parser.parse_args()
     print("| | " + " | ".join(_COLUMNS) + " |\n|---|" + "--:|" * len(_COLUMNS))
     for folder in args.snapshots:
@@ -99,8 +89,7 @@ def main() -> None:
         # A snapshot's memory holds training's stale vectors.
         rows = _ABLATIONS if args.ablations else {f"{folder.parent.name}/{folder.name}": _NO_MEMORY}
         defaults = {name: getattr(model.config, name) for settings in rows.values() for name in settings} | PREDICTING
-        defaults["whitening"] = args.whitening
-        with remembering(model):
+        with remembering():
             for name, settings in rows.items():
                 model.config.update(defaults | settings)
                 cells = (score(ner, column, args, numbered=name == _MEANINGLESS) for column in _COLUMNS.values())

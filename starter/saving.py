@@ -17,7 +17,7 @@ def save_starter(model: MannerForFewShotNER, folder: Path) -> None:
     tensors = {
         name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
         for name, tensor in model.state_dict().items()
-        if name.endswith((DOWN, UP)) or not name.startswith(("encoder.", "support."))
+        if name.endswith((DOWN, UP)) or not name.startswith(("encoder.", "support.", "summary."))
     }
     if not any(name.endswith(DOWN) for name in tensors):
         raise ValueError("the model has no low-rank update apart from its encoder, so its training would be lost")

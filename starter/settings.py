@@ -2,12 +2,10 @@
 
 PREDICTING = {
     "description_weight": 2.0,
-    "whitening": 300.0,
     "span_affinity": 8.0,
     "neutral_similarity": 0.6,
     "related_similarity": 0.7,
     "memory_margin": 0.2,
-    "negative_margin": 0.02,
     # From `python -m starter.calibrate`.
     "calibration": [1.66, 1.65, 0.33],
     "tuned_calibration": [1.48, 0.58, 0.38],

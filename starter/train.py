@@ -40,11 +40,10 @@ def fill_memory(model: MannerForFewShotNER, tokenizer, labelled: list[Example]) 
     model.memory.reset()
     windower = make_windower(tokenizer, model.config)
     for name, examples in sorted(by_type.items()):
-        model.support.clear()
-        model.support.declare([name])
+        model.config.set_types([name])
         _, units, _ = read_passages(model, make_passages(windower, examples[: model.config.memory_size], [name]))
         model.memory.write(name, units.vectors, torch.Generator().manual_seed(0))
-    model.support.clear()
+    model.forget()
 
 
 class Snapshots(TrainerCallback):

@@ -70,10 +70,22 @@ def learned(tiny_encoder):
 
 
 @pytest.fixture(scope="session")
-def model_folder(learned, tmp_path_factory):
+def unaware(learned):
+    """As `learned`, but without its examples, and without a record of their texts."""
+
+    def pipeline(variant="mention"):
+        ner = learned(variant)
+        ner.model.knowledge, ner.config.text_hashes = None, {}
+        return ner
+
+    return pipeline
+
+
+@pytest.fixture(scope="session")
+def model_folder(unaware, tmp_path_factory):
     """A saved model that finds `person` and `city`. Do not write to it."""
     folder = tmp_path_factory.mktemp("saved") / "model"
-    learned().save_pretrained(folder)
+    unaware().save_pretrained(folder)
     return folder
 
 

@@ -21,7 +21,6 @@ from tests.tiny import (
     MARKUP,
     TEXTS,
     TYPES,
-    assert_same_results,
     save_tiny_encoder,
     spans,
     tiny_tokenizer,
@@ -167,7 +166,7 @@ def test_settings_and_dev_scores_are_saved_with_the_model(model_folder, tmp_path
     assert settings["recipe"]["tuned_layers"] == 4
     scores = loaded.model.config.scores["dev"]
     assert (scores["precision"], scores["recall"]) == pytest.approx((2 / 4, 2 / 3))
-    assert_same_results(loaded(TEXTS), hf_fewner.load(model_folder)(TEXTS))
+    assert spans(loaded(TEXTS)) == spans(hf_fewner.load(model_folder)(TEXTS))
     assert hf_fewner.fit(MARKUP, base=loaded, steps=0).model.config.scores == {}
 
 

@@ -13,7 +13,6 @@ from hf_fewner.modeling.cards import render_card
 from hf_fewner.modeling.hashing import hash_text
 from hf_fewner.modeling.markup import parse_markup
 from hf_fewner.modeling.seen import seen_by
-from hf_fewner.modeling.support import NO_EXAMPLE
 from hf_fewner.training.recipe import choose_adaptation
 from hf_fewner.training.steps import Adaptation
 from tests.test_api import same_weights
@@ -46,7 +45,7 @@ def corpus(tmp_path):
 
 def test_a_crf_is_fitted_saved_and_fitted_again_with_another_type(tiny_encoder, tmp_path, device):
     ner = hf_fewner.fit(MARKUP, base=tiny_encoder(), method="crf", steps=50, device=device)
-    assert (type(ner.model).__name__, ner.model.config.emissions) == ("BertPartialCRF", "linear")
+    assert (type(ner.model).__name__, ner.model.config.emissions) == ("BertPartialCRF", "regression")
     assert spans(ner(TEXTS)) == ENTITIES
     ner.save_pretrained(tmp_path / "model")
     assert_same_results(hf_fewner.load(tmp_path / "model", device=device)(TEXTS), ner(TEXTS))
@@ -61,16 +60,16 @@ def test_a_crf_keeps_the_types_of_a_fitted_manner_base(model_folder, monkeypatch
     monkeypatch.setattr(fitting, "choose_adaptation", choose_adaptation)
     with pytest.warns(InputWarning, match="city, person"):
         ner = hf_fewner.fit(["It rained all [day](time)."], base=model_folder, method="crf", steps=1)
-    assert (ner.types, ner.model.config.emissions) == ([*TYPES, "time"], "prototypes")
+    assert (ner.types, ner.model.config.emissions) == ([*TYPES, "time"], "regression")
     assert spans(ner(TEXTS[:5])) == ENTITIES[:5]
 
 
-def test_a_crf_base_starts_a_new_type_where_manner_would(model_folder, monkeypatch):
+def test_a_crf_base_starts_a_new_type_where_manner_would(learned, monkeypatch):
     monkeypatch.setattr(fitting, "tune_crf", lambda *_: None)
     markup = [*MARKUP[:5], "It rained [all day](time).", "[Kurt](person) moved in [May](time)."]
-    base = hf_fewner.fit(MARKUP, base=model_folder, method="crf", device="cpu")
+    base = hf_fewner.fit(MARKUP, base=learned("prototypes"), method="crf", device="cpu")
     prototypes = hf_fewner.fit(markup, base=base, device="cpu").model.prototypes.weight
-    manner = hf_fewner.fit(markup, base=model_folder, steps=0, device="cpu").model
+    manner = hf_fewner.fit(markup, base=learned("prototypes"), steps=0, device="cpu").model
     assert prototypes[:2].equal(base.model.prototypes.weight)
     torch.testing.assert_close(prototypes[2], torch.nn.functional.normalize(manner.support.prototypes)[3])
 
@@ -122,23 +121,10 @@ def test_a_corpus_teaches_what_the_gold_sentences_do_not(tiny_encoder, corpus, m
     assert (0, 10, "person") not in spans(gold_only([CORPUS[1]["text"]]))[0]
 
 
-def test_corpus_mentions_join_the_support_but_are_no_examples(model_folder, corpus, tmp_path):
-    hf_fewner.fit(MARKUP, base=model_folder, corpus=corpus, steps=2).save_pretrained(tmp_path / "model")
-    ner, gold_only = hf_fewner.load(tmp_path / "model"), hf_fewner.fit(MARKUP, base=model_folder, steps=2)
-    support = ner.model.support
-    assert (support.classes[support.vector_hashes == NO_EXAMPLE] > 0).sum() >= len(CORPUS)
-    assert support.example_hashes.tolist() == gold_only.model.support.example_hashes.tolist()
-
-
-def test_a_correction_works_once_corpus_mentions_have_joined_the_running_mean(model_folder, corpus):
-    ner = hf_fewner.fit(MARKUP, base=model_folder, corpus=corpus, steps=2)
-    support = ner.model.support
-    ner.model.config.max_support_vectors = int(support.classes.bincount()[1:].max())
-    ner.add_examples(["[Bern](city) met [Bo](person)."])
-    assert support.overflow_counts.any()
-    count = ner.model.config.example_count
-    ner.add_examples(["[Bern](person) met [Bo](person)."])
-    assert ner.model.config.example_count == count
+def test_corpus_mentions_join_the_prototypes_but_are_no_examples(model_folder, corpus):
+    ner, gold_only = (hf_fewner.fit(MARKUP, base=model_folder, corpus=given, steps=2) for given in (corpus, None))
+    assert (ner.model.support.counts - gold_only.model.support.counts).sum() >= len(CORPUS)
+    assert ner.learner.examples == gold_only.learner.examples
 
 
 def test_the_student_sees_quotation_marks_only_if_the_gold_text_has_some():

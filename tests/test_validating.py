@@ -38,6 +38,7 @@ def fold_models(monkeypatch):
     """Collects each fold's pipeline with the examples that it was tried on."""
     pairs = []
     monkeypatch.setattr(validating, "try_out", lambda *pair: pairs.append(pair) or try_out(*pair))
+    monkeypatch.setattr(validating, "_warn_of_unlearned_types", lambda _: pairs.clear())  # it tries the whole model
     return pairs
 
 
@@ -62,10 +63,10 @@ def test_the_estimate_is_that_of_separate_fits_and_the_base_is_loaded_once(tiny_
 
 
 @pytest.mark.parametrize(("variant", "keeps_name"), [("mention", False), ("described", True)])
-def test_a_type_that_a_fold_lacks_keeps_its_name_if_the_base_reads_names(learned, fold_models, variant, keeps_name):
+def test_a_type_that_a_fold_lacks_keeps_its_name_if_the_base_reads_names(unaware, fold_models, variant, keeps_name):
     markup = [*MARKUP, "We met in [May](month).", "It was [late](T1)."]
     with warnings.catch_warnings(action="error"):
-        ner = hf_fewner.fit(markup, base=learned(variant), describe="month=a part of the year", steps=1, folds=2)
+        ner = hf_fewner.fit(markup, base=unaware(variant), describe="month=a part of the year", steps=1, folds=2)
     for name, kept in (("month", keeps_name), ("T1", False)):
         lacking = [model for model, fold in fold_models if any(name in repr(example.entities) for example in fold)]
         assert [name in model.types for model in lacking] == [kept]
@@ -73,44 +74,63 @@ def test_a_type_that_a_fold_lacks_keeps_its_name_if_the_base_reads_names(learned
 
 
 @pytest.mark.parametrize("whole_takes_steps", [True, False])
-def test_folds_take_steps_if_the_whole_does(learned, fold_models, monkeypatch, whole_takes_steps):
+def test_folds_take_steps_if_the_whole_does(tiny_encoder, fold_models, monkeypatch, whole_takes_steps):
     choices = iter([whole_takes_steps, not whole_takes_steps, not whole_takes_steps])
-
-    def choose(*_, steps, **__):
-        return Adaptation(steps=int(next(choices)) if steps is None else steps)
-
-    monkeypatch.setattr(fitting, "choose_adaptation", choose)
-    hf_fewner.fit(MARKUP, base=learned(), folds=2)
+    monkeypatch.setattr(fitting, "steps_pay", lambda *_, **__: next(choices))
+    monkeypatch.setattr(fitting, "choose_adaptation", lambda *_, steps, **__: Adaptation(steps=int(steps is None)))
+    hf_fewner.fit(MARKUP, base=tiny_encoder(), folds=2)
     assert [settings_of(model)["steps"] for model, _ in fold_models] == [whole_takes_steps] * 2
 
 
-def test_texts_that_the_base_knows_are_learned_by_every_fold_and_never_scored(learned, fold_models):
-    base = hf_fewner.fit(MARKUP[:2], base=learned(), steps=1)
+@pytest.mark.parametrize("steps", [0, 1])
+def test_every_fit_estimates_its_f1_and_names_a_contradicted_label(tiny_encoder, caplog, steps):
+    markup = [f"{line} {ending}" for line in MARKUP for ending in ("Yes.", "No.", "So.", "We met.")]
+    markup.append("[Ada Lovelace](person) was born in London. Then.")
+    with caplog.at_level(logging.INFO, "hf_fewner"):
+        ner = hf_fewner.fit(markup, base=tiny_encoder(), steps=steps)
+    assert f"leaving out each of 25 texts{', before the steps' * steps}:" in caplog.text
+    assert "contradict: 1.\n  examples:25 has no label, where they suggest 'London' as city." in caplog.text
+    estimate = current_scores(ner.model, "folds")
+    assert ("calibrated_on" in settings_of(ner)) == (estimate is not None) == (not steps)
+    assert steps or (estimate["correct"], estimate["predicted"], estimate["gold"]) == (41, 42, 41)
+
+
+@pytest.mark.parametrize("steps", [0, 1])
+def test_a_type_that_is_not_found_in_its_own_examples_is_named(tiny_encoder, steps):
+    inner = [{"start": 0, "end": 8, "label": "city"}, {"start": 4, "end": 8, "label": "part"}]
+    with pytest.warns(InputWarning) as caught:
+        hf_fewner.fit([*MARKUP, {"text": "New York", "entities": inner}], base=tiny_encoder(), steps=steps)
+    assert any("even in their own examples: part." in str(warning.message) for warning in caught)
+
+
+def test_texts_that_the_base_knows_are_learned_by_every_fold_and_never_scored(unaware, fold_models):
+    base = hf_fewner.fit(MARKUP[:2], base=unaware(), steps=1)
     ner = hf_fewner.fit(MARKUP, base=base, steps=0, folds=2)
     assert sorted(example.text for _, fold in fold_models for example in fold) == sorted(TEXTS[2:])
     assert current_scores(ner.model, "folds")["texts"] == 4
 
 
-def test_no_fold_meets_its_held_out_texts_in_the_corpus(learned, fold_models, tmp_path):
+def test_no_fold_meets_its_held_out_texts_in_the_corpus(unaware, fold_models, tmp_path):
     others = ["It was late in Oslo.", "They moved to Paris.", "She left London.", "He liked Cambridge.", "Kurt left."]
     (tmp_path / "corpus.txt").write_text("\n".join([*TEXTS, *others]))
     gold = [*MARKUP, *(f"So it goes in [{name}](city)" for name in ("Oslo", "London", "Paris", "Cambridge"))]
-    ner = hf_fewner.fit(gold, base=learned(), corpus=tmp_path / "corpus.txt", steps=1, folds=2)
+    ner = hf_fewner.fit(gold, base=unaware(), corpus=tmp_path / "corpus.txt", steps=1, folds=2)
     assert set(seen_by(ner).corpus) == set(map(hash_text, others)) and len(fold_models) == 2
     for model, fold in fold_models:
         seen = seen_by(model)
         assert seen.corpus and seen.labelled.union(seen.corpus).isdisjoint(hash_text(item.text) for item in fold)
 
 
-def test_partial_labels_give_a_warning_and_no_calibration(learned):
-    with pytest.warns(InputWarning, match="6 of the texts are partly labelled"):
-        ner = hf_fewner.fit(MARKUP, base=learned(), partial=True, steps=0, folds=2)
-    assert ner.model.config.calibration is None and "precision and F1 are too high" in render_card(ner.model, "m")
+def test_partial_labels_give_a_note_and_no_calibration(unaware, caplog):
+    with caplog.at_level(logging.INFO, "hf_fewner"):
+        ner = hf_fewner.fit(MARKUP, base=unaware(), partial=True, steps=0, folds=2)
+    assert "6 of the texts are partly labelled" in caplog.text and "calibrated_on" not in settings_of(ner)
+    assert "precision and F1 are too high" in render_card(ner.model, "m")
 
 
-def test_the_card_shows_the_estimate_until_the_model_changes(learned, tmp_path):
+def test_the_card_shows_the_estimate_until_the_model_changes(unaware, tmp_path):
     odd = {"text": "Oslo", "entities": [{"start": 0, "end": 4, "label": "<b>|"}]}
-    hf_fewner.fit([*MARKUP, odd], base=learned(), steps=0, folds=3, dev=WRONG).save_pretrained(tmp_path / "model")
+    hf_fewner.fit([*MARKUP, odd], base=unaware(), steps=0, folds=3, dev=WRONG).save_pretrained(tmp_path / "model")
     ner = hf_fewner.load(tmp_path / "model")
     card, values = ModelCard(render_card(ner.model, "model")), current_scores(ner.model, "folds")
     percents = [f"{100 * values[name]:.1f}" for name in ("precision", "recall", "f1")]
@@ -127,11 +147,11 @@ def test_the_card_shows_the_estimate_until_the_model_changes(learned, tmp_path):
 def test_dev_calibrates_but_not_through_texts_that_were_trained_on(learned):
     found = hf_fewner.fit(MARKUP, base=learned(), steps=0, dev=WRONG)(TEXTS[0])
     assert found and all(
-        0.5 < item["score"] < 0.85 < sure["score"] for item, sure in zip(found, learned()(TEXTS[0]), strict=True)
+        0.5 < item["score"] < 0.92 < sure["score"] for item, sure in zip(found, learned()(TEXTS[0]), strict=True)
     )
     with pytest.warns(InputWarning, match="On dev: The model was trained on 6 of the 6"):
         ner = hf_fewner.fit(MARKUP, base=learned(), steps=0, dev=MARKUP)
-    assert ner.model.config.calibration is None and "trained on 6 of those texts" in render_card(ner.model, "m")
+    assert "calibrated_on" not in settings_of(ner) and "trained on 6 of those texts" in render_card(ner.model, "m")
 
 
 def test_a_calibration_lasts_as_long_as_the_weights_and_then_gives_way_to_the_default(learned, caplog):
@@ -162,3 +182,8 @@ def test_a_dev_set_that_lacks_a_type_is_warned_of_unless_it_says_so(model_folder
         hf_fewner.fit(MARKUP, base=model_folder, steps=0, dev=[record])
     with warnings.catch_warnings(action="error", category=InputWarning):
         hf_fewner.fit(MARKUP, base=model_folder, steps=0, dev=[record | {"annotated_types": ["person"]}])
+
+
+def test_a_text_that_has_a_copy_is_not_scored_in_the_estimate(tiny_encoder):
+    ner = hf_fewner.fit([*MARKUP, *(f"{line} " for line in MARKUP[:4])], base=tiny_encoder(), steps=0)
+    assert current_scores(ner.model, "folds")["texts"] == 2

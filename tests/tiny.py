@@ -11,7 +11,6 @@ from hf_fewner.modeling.encoder import make_windower
 from hf_fewner.modeling.markup import parse_markup
 from hf_fewner.modeling.modeling_crf import BertPartialCRF
 from hf_fewner.modeling.modeling_manner import MannerForFewShotNER
-from hf_fewner.modeling.passages import make_passages
 from hf_fewner.modeling.pipeline_ner import FewShotNERPipeline
 from hf_fewner.training.adaptation import adapt
 from hf_fewner.training.crf_batches import chain_inputs
@@ -48,9 +47,7 @@ SETTINGS = {
     "rejection": True,
     "related_similarity": 0.6,
     "memory_margin": 0.2,
-    "negative_margin": 0.0,
     "detects_any_type": True,
-    "max_support_vectors": 256,
     "window_size": 64,
     "dropout": 0.0,
 }
@@ -58,6 +55,7 @@ PUBLISHED = PUBLISHED_SETTINGS | {"projection_size": 16}
 VARIANTS = {
     "mention": {},
     "described": {"description_weight": 1.0},
+    "prototypes": {"regression": False},
     "published": PUBLISHED,
     "without memory": PUBLISHED | {"retrieval": "none"},
     "cosine retrieval": PUBLISHED | {"retrieval": "cosine"},
@@ -156,12 +154,10 @@ def as_pipeline(model, device="cpu"):
 
 def learn(model, examples=EXAMPLES, **settings):
     """Adapt the model in place, by default for long enough to know the examples by heart."""
-    windower = tiny_windower(model)
-    types = sorted({entity.label for example in examples for entity in example.entities})
     settings = _STEPS | settings
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
-        adapt(model, windower, types, make_passages(windower, examples, types), Adaptation(**settings))
+        adapt(model, tiny_windower(model), examples, Adaptation(**settings))
     return model
 
 
@@ -196,3 +192,14 @@ def assert_same_results(results, expected, tolerance=1e-4):
     assert spans(results) == spans(expected)
     scores, expected_scores = ([item["score"] for found in side for item in found] for side in (results, expected))
     assert scores == pytest.approx(expected_scores, abs=tolerance)
+
+
+def knowledge(ner):
+    """What the pipeline's model has learned without gradients."""
+    state = ner.model.state_dict()
+    return {name: tensor.clone() for name, tensor in state.items() if name.startswith(("support.", "summary."))}
+
+
+def assert_same_knowledge(ner, other):
+    # Features are rounded to 16 bits, and a text's last bit can depend on the others in its batch.
+    torch.testing.assert_close(knowledge(ner), knowledge(other), atol=2e-3, rtol=1e-4)

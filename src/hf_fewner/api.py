@@ -67,8 +67,8 @@ def fit(
         folds: Also estimate the scores, and calibrate them, by cross-validation. That takes so many more fits.
         partial: Whether the examples may hold entities that are not labelled.
         language: The text's language code, which chooses the default base.
-        steps: Gradient steps. By default they follow from the amount of data. 0 only stores the examples. With a
-            corpus there are two trainings, and each takes so many.
+        steps: Gradient steps. By default they follow from the amount of data. 0 learns in closed form alone. With
+            a corpus there are two trainings, and each takes so many.
         seed: From 0 to 2**32 - 1. On a CPU, the same seed gives the same model.
         device: By default the best that is present.
         format: The format of the labelled files and records, which is otherwise recognised from their content.

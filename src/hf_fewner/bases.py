@@ -15,9 +15,12 @@ from .hub import starter
 from .hub.loading import MODEL_CLASSES, Model, Source, base_name, load_any_base, read_config
 from .modeling.base_config import NERConfig, pinned_name
 from .modeling.configuration_manner import MannerConfig
+from .modeling.encoder import make_windower
 from .modeling.errors import InputError
 from .modeling.example import Example
+from .modeling.learner import Learner
 from .modeling.lineage import STARTER
+from .modeling.tagging import is_crf
 from .training.devices import choose_device
 
 logger = logging.getLogger(__name__)
@@ -42,11 +45,17 @@ class Start:
         """A model to train, its tokenizer and its name. torch's generators are in the same state each time."""
         with torch.random.fork_rng([self.place] if self.place.type == "cuda" else []), torch.inference_mode(False):
             torch.manual_seed(self._seed)
-            model, tokenizer, name, state = loaded = self._loaded or (*_load(self._base), torch.get_rng_state())
+            model, tokenizer, name, state = loaded = self._loaded or (*self._load(), torch.get_rng_state())
             torch.set_rng_state(state)
             if self._reusable:
                 self._loaded, model = loaded, copy.deepcopy(model)
             yield model.to(self.place), tokenizer, name
+
+    def _load(self) -> tuple[Model, PreTrainedTokenizerBase, str]:
+        model, tokenizer, name = _load(self._base)
+        if not is_crf(model):
+            Learner(model.to(self.place), make_windower(tokenizer, model.config)).prepare()
+        return model, tokenizer, name
 
 
 def default_base(examples: Sequence[Example], language: str | None) -> Source:

@@ -1,22 +1,28 @@
-"""A fit with what tells how good it is: the same fit without each fold in turn, and a dev set."""
+"""A fit with what tells how good it is: each example left out, the same fit without each fold, and a dev set."""
 
 import logging
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from .bases import Start
-from .evaluation.folds import deal_folds, estimate, format_estimate
+from .evaluation.estimates import contradictions, estimate, format_contradictions, format_estimate
+from .evaluation.folds import deal_folds
 from .evaluation.held_out import Tried, score_and_calibrate, try_out
 from .fitting import Lesson, teach
 from .gpda import CorpusRequest, open_corpus
 from .modeling.base_config import NERConfig
+from .modeling.calibration import REGRESSION_CALIBRATION
 from .modeling.descriptions import type_wording
 from .modeling.errors import InputWarning
 from .modeling.example import Example
+from .modeling.hashing import hash_text
 from .modeling.kept_scores import record_scores
 from .modeling.pipeline_ner import FewShotNERPipeline
 from .modeling.seen import SeenTexts
+
+_EXAMPLES_A_TYPE = 5
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +31,8 @@ def fit_and_validate(
     start: Start, lesson: Lesson, *, corpus: CorpusRequest | None, folds: int | None, dev: Sequence[Example]
 ) -> FewShotNERPipeline:
     """The model of the whole lesson. Folds and `dev` give it scores and a calibration, and leave its weights alone."""
-    held_out = [] if folds is None else deal_folds(lesson.gold, folds, lesson.seed, SeenTexts.of(start.config).labelled)
+    known = SeenTexts.of(start.config).labelled_among(lesson.gold)
+    held_out = [] if folds is None else deal_folds(lesson.gold, folds, lesson.seed, known)
     rests = [_without(fold, lesson, start.config) for fold in held_out]
     if corpus is not None:
         with open_corpus(corpus) as search:
@@ -35,28 +42,71 @@ def fit_and_validate(
                     replace(rest, found=search(rest.gold, fold)) if lesson.found else rest
                     for rest, fold in zip(rests, held_out, strict=True)
                 ]
-    ner = teach(start, lesson)
+    ner, fitted, left_out = teach(start, lesson, recalls=True)
+    _warn_of_unlearned_types(fitted or try_out(ner, _showing_each_type(lesson.gold)))
 
     tried: list[Tried] = []
     for number, (rest, fold) in enumerate(zip(rests, held_out, strict=True), 1):
         logger.info("Fold %d of %d.", number, len(held_out))
         with _without_warnings():
             tried += try_out(_teach_like(ner, start, rest), fold)
+    is_tuned = bool(ner.config.fit_settings["steps"])
     if tried:
-        _record_estimate(ner, tried, len(held_out), len(lesson.gold))
+        _record_estimate(ner, tried, len(held_out), f"Estimated from {len(tried):,} texts in {len(held_out)} folds:")
+        if len(tried) < len(lesson.gold):
+            others = len(lesson.gold) - len(tried)
+            logger.info("The base was trained on the other %d texts, so they were not held out.", others)
+    # A text is not left out if a copy of it stays, or if the base has learned it but does not hold it.
+    stored = set(SeenTexts.of(start.config).stored.values()) - set(SeenTexts.of(start.config).tuned)
+    copies = Counter(hash_text(example.text) for example in {*lesson.gold, *(item.example for item in left_out)})
+    unfit = (known - stored).union(text for text, count in copies.items() if count > 1)
+    left_out = [item for item in left_out if hash_text(item.example.text) not in unfit]
+    if len(left_out) > 1 and not tried:
+        heading = f"Estimated by leaving out each of {len(left_out):,} texts{', before the steps' * is_tuned}:"
+        _record_estimate(ner, left_out, len(left_out), heading, is_kept=not is_tuned)
+        tried = [] if is_tuned else left_out
     if tried or dev:
         score_and_calibrate(ner, dev, tried)
     elif "calibrated_on" in start.config.fit_settings.keys() - ner.model.config.fit_settings.keys():
         logger.info("The base's calibration does not outlast training. --dev or --folds fits a new one.")
+    if doubts := contradictions(left_out, REGRESSION_CALIBRATION if is_tuned else ner.config.calibration):
+        logger.info("%s", format_contradictions(doubts))
     return ner
+
+
+def _showing_each_type(gold: Sequence[Example]) -> list[Example]:
+    """The first few examples of each type."""
+    counts: Counter[str] = Counter()
+    chosen = []
+    for example in gold:
+        types = {entity.label for entity in example.entities}
+        if any(counts[name] < _EXAMPLES_A_TYPE for name in types):
+            counts.update(types)
+            chosen.append(example)
+    return chosen
+
+
+def _warn_of_unlearned_types(fitted: Sequence[Tried]) -> None:
+    labelled = {entity.label for item in fitted for entity in item.example.entities}
+    found = {
+        own.label
+        for example, entities in fitted
+        for own in example.entities
+        if any(label == own.label and start < own.end and own.start < end for start, end, label in entities)
+    }
+    if missed := ", ".join(sorted(labelled - found)):
+        warnings.warn(
+            f"The model does not find these types even in their own examples: {missed}. Check that their entities "
+            "are labelled in every text and lie within no others, and add examples.",
+            InputWarning,
+            stacklevel=4,
+        )
 
 
 def _teach_like(whole: FewShotNERPipeline, start: Start, rest: Lesson) -> FewShotNERPipeline:
     """Fewer examples could lead to another method, or tip the choice to take steps, and so tell of another model."""
     method, steps = (whole.model.config.fit_settings[name] for name in ("method", "steps"))
-    rest = replace(rest, method=method, steps=rest.steps if steps else 0)
-    ner = teach(start, rest)
-    return teach(start, replace(rest, steps=steps)) if steps and not ner.model.config.fit_settings["steps"] else ner
+    return teach(start, replace(rest, method=method, steps=rest.steps if steps else 0, insists_on_steps=True)).ner
 
 
 def _without(fold: Sequence[Example], lesson: Lesson, base: NERConfig) -> Lesson:
@@ -71,18 +121,18 @@ def _without(fold: Sequence[Example], lesson: Lesson, base: NERConfig) -> Lesson
     return replace(rest, descriptions=descriptions)
 
 
-def _record_estimate(ner: FewShotNERPipeline, tried: Sequence[Tried], folds: int, examples: int) -> None:
+def _record_estimate(
+    ner: FewShotNERPipeline, tried: Sequence[Tried], folds: int, heading: str, *, is_kept: bool = True
+) -> None:
     values = estimate(tried, ner.types, folds)
-    record_scores(ner.model, values, "folds")
-    logger.info("%s", format_estimate(values))
-    if len(tried) < examples:
-        logger.info("The base was trained on the other %d texts, so they were not held out.", examples - len(tried))
+    if is_kept:
+        record_scores(ner.model, values, "folds")
+    logger.info("%s", format_estimate(values, heading))
     if values["partial_texts"]:
-        warnings.warn(
-            f"{values['partial_texts']:,} of the texts are partly labelled, and hide spurious entities. So the "
-            "estimates of precision and F1 are too high. Go by recall, or label some texts fully and pass --dev.",
-            InputWarning,
-            stacklevel=4,
+        logger.info(
+            "%s of the texts are partly labelled, and hide spurious entities. So the estimates of precision and F1 "
+            "are too high. Go by recall, or label some texts fully and pass --dev.",
+            f"{values['partial_texts']:,}",
         )
 
 

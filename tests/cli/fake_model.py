@@ -21,7 +21,7 @@ NAMES = {
 class FakeTagger:
     def __init__(self):
         self.types = ["person", "city"]
-        self.config = SimpleNamespace(text_hashes={})
+        self.config = SimpleNamespace(text_hashes={}, training_sets=[])
         self.loads = []
         self.calls = []
 

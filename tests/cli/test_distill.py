@@ -15,7 +15,7 @@ from hf_fewner import distilling
 from hf_fewner.modeling.hashing import hash_text
 from hf_fewner.modeling.kept_scores import current_scores
 from hf_fewner.modeling.seen import seen_by
-from tests.tiny import ENTITIES, MARKUP, TEXTS, save_tiny_encoder, spans, tiny_tokenizer
+from tests.tiny import ENTITIES, EXAMPLES, MARKUP, TEXTS, save_tiny_encoder, spans, tiny_tokenizer
 
 pytestmark = pytest.mark.usefixtures("offline")
 
@@ -100,8 +100,7 @@ def test_dev_and_excluded_text_is_not_learned_from(fewner, lessons):
     assert set(lessons) <= set(CORPUS) - set(TEXTS)
     student = hf_fewner.load("s")
     assert current_scores(student.model)["gold"] == 1
-    assert len(seen_by(student).labelled) == len(TEXTS)
-    assert set(seen_by(student).corpus) == set(map(hash_text, lessons))
+    assert seen_by(student).labelled_among(EXAMPLES) == set(map(hash_text, TEXTS))
 
 
 def test_a_crf_teaches_another_kind_of_encoder_repeatably_and_passes_on_its_descent(fewner, learned, tiny_encoder):

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from hf_fewner.evaluation.folds import deal_folds, estimate, format_estimate
-from hf_fewner.evaluation.held_out import Tried
+from hf_fewner.evaluation.folds import deal_folds
 from hf_fewner.modeling.errors import InputError
 from hf_fewner.modeling.example import Entity, Example
 from hf_fewner.modeling.hashing import hash_text
@@ -47,16 +46,3 @@ def test_too_few_texts_are_refused(count, known, message):
     examples = [labelled("x", "a"), labelled("X", "b"), labelled("y", "a"), labelled("z", "")]
     with pytest.raises(InputError, match=message):
         deal_folds(examples, count, 0, set(map(hash_text, known)))
-
-
-def test_weak_types_are_the_rare_and_the_mistaken_ones():
-    guesses = [("good", "good")] * 6 + [("rare", "rare")] + [("hard", "hard")] * 2 + [("hard", "")] * 4
-    tried = [Tried(labelled("x", label), dict.fromkeys(labelled("x", guess).entities, 0.5)) for label, guess in guesses]
-    values = estimate(tried, ["good", "named", "rare", "hard"], 2)
-    assert values["weak_types"] == ["hard", "named", "rare"]
-    low, high = values["f1_interval"]
-    assert low < values["f1"] == pytest.approx(18 / 22) and values["f1"] < high < 1
-    lines = format_estimate(values).splitlines()
-    assert lines[2] == "    100.0   100.0  100.0                         6  good"
-    assert [" to " in line for line in lines[2:6]] == [False, True, False, True]
-    assert lines[-1].endswith(": hard, named, rare.")

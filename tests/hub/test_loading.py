@@ -96,7 +96,7 @@ def test_a_damaged_folder_is_named_with_the_cause(model_folder, tiny_encoder, tm
     assert str(folder) in str(caught.value) and "\n" not in str(caught.value)
 
 
-@pytest.mark.parametrize("version", [2, "1.1"])
+@pytest.mark.parametrize("version", [3, "1.1"])
 def test_a_newer_format_is_refused_before_the_weights_are_read(model_folder, tmp_path, version):
     shutil.copy(model_folder / "config.json", tmp_path)
     edit_config(tmp_path, format_version=version)

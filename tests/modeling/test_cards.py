@@ -67,9 +67,9 @@ def test_a_card_has_metadata_counts_and_citations_and_follows_the_model(learned,
 
 
 @pytest.mark.parametrize("method", ["manner", "crf"])
-def test_results_are_shown_until_the_model_changes(model_folder, tmp_path, method):
+def test_results_are_shown_until_the_model_changes(tiny_encoder, tmp_path, method):
     dev = [MARKUP[0], "[Alan Turing](city) studied in [Cambridge](college)."]
-    ner = hf_fewner.fit(MARKUP, base=model_folder, method=method, steps=1, dev=dev, language="de-AT", device="cpu")
+    ner = hf_fewner.fit(MARKUP, base=tiny_encoder(), method=method, steps=1, dev=dev, language="de-AT", device="cpu")
     scores = ner.model.config.scores["dev"]
     ner.save_pretrained(tmp_path / "first")
     ner = hf_fewner.load(tmp_path / "first", device="cpu")
@@ -82,7 +82,7 @@ def test_results_are_shown_until_the_model_changes(model_folder, tmp_path, metho
     if method == "manner":
         ner.add_examples(["We met [Kurt](person)."])
     else:
-        ner.model.get_input_embeddings().weight.data[5, 0] += 1
+        ner.model.train()
     card = saved(ner, tmp_path / "model")
     assert card.data.eval_results is None and "has changed since it was evaluated" in card.text
 

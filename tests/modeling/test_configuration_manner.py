@@ -23,7 +23,8 @@ def test_every_setting_is_saved_so_that_new_defaults_leave_old_models_alone(tmp_
     MannerConfig().save_pretrained(tmp_path)
     saved = json.loads((tmp_path / "config.json").read_text())
     assert set(inspect.signature(MannerConfig.__init__).parameters) - set(saved) == {"self", "kwargs"}
-    assert {"kl_weight", "card_data", "window_size"} < set(MannerConfig.setting_names()) <= set(saved)
+    assert {"kl_weight", "card_data", "window_size"} < set(MannerConfig.setting_names())
+    assert set(MannerConfig.setting_names()) - set(saved) == {"text_hashes"}
     assert saved["format_version"] == FORMAT_VERSION
 
 

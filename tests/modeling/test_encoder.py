@@ -7,7 +7,15 @@ from hf_fewner.modeling.packing import pack
 from tests.tiny import ARCHITECTURES, TEXTS, save_tiny_encoder, tiny_model, tiny_windower
 
 # Enough for rows that are longer than the encoder has positions, and for windows wider than a sliding mask.
-MANY_TEXTS = [*TEXTS, " ".join(TEXTS * 3), "x"]
+MANY_TEXTS = [*TEXTS, " ".join(TEXTS * 3).replace(".", ","), "x"]
+
+
+def views_alone(encoder, window):
+    """Of an encoder with two layers."""
+    output = encoder(input_ids=torch.tensor(window.piece_ids, device=encoder.device)[None], output_hidden_states=True)
+    low, middle, first, last = *(layer[0] for layer in output.hidden_states[:2]), window.word_pieces, window.last_pieces
+    means = ((states[first] + states[last]) / 2 for states in (low, middle))
+    return torch.stack([*means, middle[first - 1], middle[last + 1], output.last_hidden_state[0, first]], dim=1)
 
 
 def assert_as_if_alone(encoder, windows):
@@ -18,8 +26,10 @@ def assert_as_if_alone(encoder, windows):
         alone = encoder(input_ids=torch.tensor(window.piece_ids, device=encoder.device)[None]).last_hidden_state[0]
         torch.testing.assert_close(hidden[inputs["segment_ids"] == number], alone, atol=1e-4, rtol=1e-4)
     padded = pack(windows, pad_id=encoder.config.pad_token_id, share_rows=False)
-    words = encode_words(encoder, *(torch.from_numpy(array).to(encoder.device) for array in padded))
-    torch.testing.assert_close(words, hidden.flatten(0, 1)[inputs["word_index"]], atol=1e-4, rtol=1e-4)
+    for all_views in (False, True):
+        arrays = (torch.from_numpy(array).to(encoder.device) for array in padded)
+        views = torch.cat([views_alone(encoder, window) for window in windows])[:, 0 if all_views else -1 :]
+        torch.testing.assert_close(encode_words(encoder, *arrays, all_views=all_views), views, atol=1e-4, rtol=1e-4)
     return inputs["input_ids"].shape
 
 

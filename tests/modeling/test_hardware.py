@@ -37,27 +37,31 @@ def test_a_cpu_without_bfloat16_stays_in_fp32(model_folder, fast_bfloat16, monke
     assert hardware.fastest_precision(hf_fewner.load(model_folder, device="cpu").model.encoder) is None
 
 
-def test_learning_and_saving_stay_in_fp32(model_folder, fast_bfloat16, tmp_path):
+def test_learning_reads_as_tagging_does_and_saves_in_fp32(model_folder, fast_bfloat16, tmp_path):
     ner = hf_fewner.load(model_folder, device="cpu")
     ner(TEXTS * 8)
     seen = watch_dtypes(ner)
     ner.add_examples(["[Oslo](city) was late."])
     ner.save_pretrained(tmp_path / "model")
-    assert {dtype for _, dtype in seen} == {torch.float32}
+    assert seen == {("encoder", torch.bfloat16), ("head", torch.float32)}
     before, after = (load_file(folder / "model.safetensors") for folder in (model_folder, tmp_path / "model"))
     assert {tensor.dtype for tensor in after.values() if tensor.is_floating_point()} == {torch.float32}
-    assert all(torch.equal(after[name], tensor) for name, tensor in before.items() if "support" not in name)
+    assert all(
+        torch.equal(after[name], tensor)
+        for name, tensor in before.items()
+        if not name.startswith(("support.", "summary."))
+    )
 
 
 def test_a_batch_is_halved_until_it_fits_in_memory(learned, device, monkeypatch):
     ner, encode, tried = learned(device=device), tagging.encode_words, []
     expected, room = ner(TEXTS * 8), 150
 
-    def limited(encoder, input_ids, *rest):
+    def limited(encoder, input_ids, *rest, **options):
         tried.append(input_ids.numel())
         if input_ids.numel() > room:
             raise torch.OutOfMemoryError("no room")
-        return encode(encoder, input_ids, *rest)
+        return encode(encoder, input_ids, *rest, **options)
 
     monkeypatch.setattr(tagging, "encode_words", limited)
     assert_same_results(ner(TEXTS * 8), expected)

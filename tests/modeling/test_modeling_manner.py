@@ -105,16 +105,17 @@ def test_a_subclass_makes_the_prototypes_in_training_in_use_and_after_saving(tin
     class FirstMention(MannerForFewShotNER):
         def make_prototypes(self, evidence, class_count):
             calls.add(self.training)
+            given[:] = evidence
             weights = evidence.class_weights(class_count)
             return evidence.vectors[(weights > 0).byte().argmax(dim=1)] * weights.any(dim=1, keepdim=True)
 
-    calls = set()
+    calls, given = set(), []
     torch.manual_seed(0)
     ner = as_pipeline(learn(FirstMention.from_encoder(tiny_encoder(), **SETTINGS)))
     ner.add_examples(["We met [Grace](person) in [May](month)."])
-    support = ner.model.support
-    assert calls == {True, False}
-    assert support.prototypes[1:].equal(torch.stack([support.vectors[support.classes == n][0] for n in (1, 2, 3)]))
+    vectors, classes, _ = given
+    assert calls == {True, False} and classes.bincount().tolist() == [0, 5, 6, 1] and not ner.config.regression
+    assert ner.model.support.prototypes[1:].equal(torch.stack([vectors[classes == n][0] for n in (1, 2, 3)]))
     ner.save_pretrained(tmp_path / "model")
     assert_same_results(hf_fewner.load(tmp_path / "model", device="cpu")(TEXTS), ner(TEXTS))
 

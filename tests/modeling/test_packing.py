@@ -9,7 +9,7 @@ from hf_fewner.modeling.windows import Window
 def numbered(sizes):
     """Windows in which no piece id occurs twice, with a word at every other piece."""
     ids = np.split(np.arange(1, sum(sizes) + 1), np.cumsum(sizes)[:-1])
-    return [Window(piece_ids, np.arange(1, len(piece_ids) - 1, 2)) for piece_ids in ids]
+    return [Window(piece_ids, *[np.arange(1, len(piece_ids) - 1, 2)] * 2) for piece_ids in ids]
 
 
 @given(st.lists(st.integers(3, 300), min_size=1, max_size=20), st.booleans())

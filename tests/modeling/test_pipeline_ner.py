@@ -11,8 +11,8 @@ from transformers.pipelines.pt_utils import KeyDataset
 from hf_fewner.modeling import tagger, tagging
 from hf_fewner.modeling.decoding import SINGLE
 from hf_fewner.modeling.errors import InputError
+from hf_fewner.modeling.layout import lay_out
 from hf_fewner.modeling.markup import parse_markup
-from hf_fewner.modeling.words import split_words
 from tests.texts import AWKWARD_TEXTS, any_text
 from tests.tiny import ENTITIES, TEXTS, as_pipeline, assert_same_results, learn, spans, tiny_model, tiny_windower
 
@@ -26,7 +26,7 @@ def ner(learned):
 
 @pytest.fixture(scope="module", params=["bert", "roberta", "xlm-roberta"])
 def finds_every_word(learned, request):
-    ner = learned(architecture=request.param)
+    ner = learned("prototypes", request.param)
     ner.model.config.rejection = False
     ner.model.span_head.bias.data[SINGLE] = 100
     return ner
@@ -35,10 +35,11 @@ def finds_every_word(learned, request):
 def assert_covers_every_word(text, found):
     assert all(item["word"] == text[item["start"] : item["end"]] and 0 <= item["score"] <= 1 for item in found)
     assert all(one["end"] <= other["start"] for one, other in pairwise(found))
-    bounds = {place for span in split_words(text) for place in span}
+    words = [(start, end) for start, end in lay_out(text).offsets.tolist() if start >= 0]
+    bounds = {place for span in words for place in span}
     assert {item[key] for item in found for key in ("start", "end")} <= bounds
     covered = {place for item in found for place in range(item["start"], item["end"])}
-    assert all(place in covered for start, end in split_words(text) for place in range(start, end))
+    assert all(place in covered for start, end in words for place in range(start, end))
 
 
 def test_results_are_plain_values_in_the_stock_form(learned, device):

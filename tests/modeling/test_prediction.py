@@ -1,11 +1,13 @@
 import math
 
+import numpy as np
 import pytest
 import torch
 
+from hf_fewner.modeling.arrays import span_means
 from hf_fewner.modeling.decoding import BEGIN, END, INSIDE, OUTSIDE, SINGLE
 from hf_fewner.modeling.finding import typed_spans
-from hf_fewner.modeling.prediction import iob2_scores, span_means
+from hf_fewner.modeling.prediction import as_iob2, tag_scores
 from hf_fewner.modeling.tagging import numpy_tables
 from tests.tiny import TYPES, tiny_model
 
@@ -14,13 +16,18 @@ CITY, PERSON, OTHER = torch.eye(3)
 
 def model_with(folder, **settings):
     model = tiny_model(folder, projection_size=3, cosine_scale=4.0, **settings)
-    model.support.declare(TYPES)
+    model.config.set_types(TYPES)
+    model.support.fit_to_config()
     model.support.prototypes = torch.stack([0 * OTHER, CITY, PERSON])
     return model
 
 
 def find_entities(model, logits, vectors, lengths):
     return typed_spans(model.config, numpy_tables(model), torch.hstack([logits, vectors]).numpy(), lengths)
+
+
+def iob2_scores(model, logits, vectors, lengths):
+    return as_iob2(tag_scores(model.config, model.tables(), torch.hstack([logits, vectors]), lengths))
 
 
 def entities(model, positions, vectors):
@@ -33,9 +40,10 @@ def sigmoid(value):
     return 1 / (1 + math.exp(-value))
 
 
-def test_spans_may_overlap_when_pooled():
-    values = torch.tensor([[1.0], [2], [6], [7]])
-    assert span_means(values, torch.tensor([2, 0, 0]), torch.tensor([4, 3, 1])).tolist() == [[6.5], [3], [1]]
+@pytest.mark.parametrize("array", [np.array, torch.tensor])
+def test_spans_may_overlap_when_pooled(array):
+    values = array([[1.0], [2], [6], [7]])
+    assert span_means(values, np.array([2, 0, 0]), np.array([4, 3, 1])).tolist() == [[6.5], [3], [1]]
 
 
 def test_a_mention_is_typed_by_the_cosine_of_its_mean(tiny_encoder):
@@ -65,7 +73,7 @@ def test_a_span_nearer_to_a_rival_is_rejected(tiny_encoder, rival, rejection):
     if rival == "memory":
         model.memory.write("plant", OTHER.expand(3, -1))
     else:
-        model.support.add(OTHER[None], torch.tensor([0]), torch.tensor([0]))
+        model.support.negatives = torch.tensor([[*OTHER, 0.0]])
     found = entities(model, [SINGLE, SINGLE], [OTHER + 0.1 * CITY, CITY + 0.1 * OTHER])
     assert [start for start, *_ in found] == ([1] if rejection else [0, 1])
 

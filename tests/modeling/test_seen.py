@@ -3,10 +3,12 @@ from dataclasses import replace
 import pytest
 
 import hf_fewner
-from hf_fewner.modeling import learning
+from hf_fewner.data import collect_examples
 from hf_fewner.modeling.hashing import hash_text
 from hf_fewner.modeling.markup import parse_markup
+from hf_fewner.modeling.regression import Regression
 from hf_fewner.modeling.seen import seen_by
+from tests.tiny import EXAMPLES, MARKUP
 
 pytestmark = pytest.mark.usefixtures("offline")
 
@@ -22,44 +24,40 @@ def test_the_hash_of_a_text_never_changes():
     assert hash_text("Ada left\u00a0Oslo .\n") == "ce4e0205d3e2" != hash_text("Ada left Oslo")
 
 
-def test_a_text_is_known_until_its_last_example_is_withdrawn(learned):
-    ner, corrected, partial = learned(), parse_markup("[Zed](person) saw [Oslo](city)."), replace(ZED, partial=True)
+def test_a_text_is_known_until_its_last_example_is_withdrawn(unaware):
+    ner, corrected, partial = unaware(), parse_markup("[Zed](person) saw [Oslo](city)."), replace(ZED, partial=True)
     ner.add_examples([ZED, OSLO, partial])
     ner.add_examples([corrected])
     for example, left in ((partial, hashes(ZED, OSLO)), (corrected, hashes(OSLO)), (ZED, hashes(OSLO))):
-        learning.withdraw_examples(ner.model, [example])
+        ner.learner.withdraw([example])
         assert seen_by(ner).labelled == left
-    ner.model.support.clear()
+    ner.model.forget()
     assert ner.model.config.text_hashes == {}
 
 
-def test_a_failed_correction_leaves_the_hashes(learned, monkeypatch):
-    ner = learned()
+def test_a_failed_correction_leaves_the_hashes(unaware, monkeypatch):
+    ner = unaware()
     ner.add_examples([ZED])
-    monkeypatch.setattr(learning, "discriminants", lambda *_: 1 / 0)
+    monkeypatch.setattr(Regression, "summary", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         ner.add_examples(["[Zed](city) saw Oslo.", OSLO])
     assert seen_by(ner).labelled == hashes(ZED)
 
 
-def test_what_the_weights_were_trained_on_cannot_be_withdrawn(learned):
-    ner = hf_fewner.fit([OSLO], base=hf_fewner.fit([ZED], base=learned(), steps=1), steps=0)
-    learning.withdraw_examples(ner.model, [ZED, OSLO])
+def test_what_the_weights_were_trained_on_cannot_be_withdrawn(unaware):
+    ner = hf_fewner.fit([OSLO], base=hf_fewner.fit([ZED], base=unaware(), steps=1), steps=0)
+    ner.learner.withdraw([ZED, OSLO])
     assert seen_by(ner).labelled == hashes(ZED)
 
 
-def test_hashes_pass_through_saving_and_to_a_crf_and_no_text_does(learned, tmp_path):
-    ner, third = learned(), parse_markup("We met [Kurt](person).")
-    ner.add_examples([ZED])
-    ner.save_pretrained(tmp_path / "model")
-    crf = hf_fewner.fit([OSLO], base=tmp_path / "model", method="crf", steps=1)
-    hf_fewner.fit([third], base=crf, steps=1).save_pretrained(tmp_path / "model")
-    assert seen_by(hf_fewner.load(tmp_path / "model")).labelled == hashes(ZED, OSLO, third)
-    assert "Zed" not in (tmp_path / "model/config.json").read_text()
-
-
-def test_a_later_kind_of_hashes_is_passed_over_and_kept(learned):
-    ner = learned()
-    ner.model.config.text_hashes = {"later": ["abc"]}
-    ner.add_examples([ZED])
-    assert seen_by(ner).labelled == hashes(ZED) and ner.model.config.text_hashes["later"] == ["abc"]
+def test_a_saved_model_knows_its_training_files_whole_and_no_single_text(unaware, tmp_path):
+    first, second, folder = tmp_path / "first.txt", tmp_path / "second.txt", tmp_path / "model"
+    first.write_text("\n".join(MARKUP[:3]))
+    second.write_text("\n".join(MARKUP[3:]))
+    hf_fewner.fit([first, second], base=unaware(), steps=0).save_pretrained(folder)
+    hf_fewner.fit([OSLO], base=folder, method="crf", steps=1).save_pretrained(folder)
+    seen, config = seen_by(hf_fewner.load(folder)), (folder / "config.json").read_text()
+    assert not any(text_hash in config for text_hash in hashes(*EXAMPLES, OSLO)) and len(seen.training_sets) == 3
+    assert seen.labelled_among(EXAMPLES[::-1]) == hashes(*EXAMPLES)
+    assert seen.labelled_among([ZED, *collect_examples(second)]) == hashes(*EXAMPLES[3:])
+    assert not any(seen.labelled_among(some) for some in ([OSLO], EXAMPLES[:1], EXAMPLES[1:]))

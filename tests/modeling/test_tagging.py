@@ -9,10 +9,20 @@ import hf_fewner
 from hf_fewner.modeling.errors import InputError, InputWarning
 from hf_fewner.modeling.example import Example
 from hf_fewner.modeling.markup import parse_markup
-from tests.tiny import ENTITIES, EXAMPLES, MARKUP, TEXTS, TYPES, assert_same_results, spans
+from tests.tiny import (
+    ENTITIES,
+    EXAMPLES,
+    MARKUP,
+    TEXTS,
+    TYPES,
+    assert_same_knowledge,
+    assert_same_results,
+    knowledge,
+    spans,
+)
 
 PLANET = "Ada Lovelace was born in [Paris](planet)."
-each_typing = pytest.mark.parametrize("variant", ["mention", "published", "VM-ProtoNet"])
+each_typing = pytest.mark.parametrize("variant", ["mention", "prototypes", "published", "VM-ProtoNet"])
 
 
 @pytest.fixture
@@ -21,15 +31,11 @@ def source(learned):
 
     def make(variant="mention", device="cpu", **settings):
         ner = learned(variant, device=device)
-        ner.model.support.clear()
+        ner.model.forget()
         ner.model.config.update(settings)
         return ner
 
     return make
-
-
-def state(ner):
-    return copy.deepcopy(ner.model.support.state_dict())
 
 
 def prototype(ner, name):
@@ -40,7 +46,7 @@ def prototype(ner, name):
 def test_examples_are_learned_in_one_forward_pass_that_changes_no_weight(source, variant, device):
     ner, passes = source(variant, device), []
     weights = copy.deepcopy(list(ner.model.parameters()))
-    ner.model.encoder.register_forward_hook(lambda *_: passes.append(torch.is_grad_enabled()))
+    ner.model.encoder.embeddings.register_forward_hook(lambda *_: passes.append(torch.is_grad_enabled()))
     ner.add_examples(MARKUP)
     assert passes == [False]
     assert all(map(torch.equal, weights, ner.model.parameters()))
@@ -48,24 +54,19 @@ def test_examples_are_learned_in_one_forward_pass_that_changes_no_weight(source,
 
 
 @each_typing
-@pytest.mark.parametrize("cap", [256, 2])
-def test_two_calls_equal_one(source, variant, cap, device):
-    one, two = (source(variant, device, max_support_vectors=cap) for _ in range(2))
+def test_two_calls_equal_one(source, variant, device):
+    one, two = (source(variant, device) for _ in range(2))
     markup = [*MARKUP, "Kurt was born in Oslo.", "Alan Turing studied in Paris."]
     one.add_examples(markup)
-    two.add_examples(markup[:3])
-    two.add_examples(markup[3:])
-    torch.testing.assert_close(state(two), state(one), atol=1e-4, rtol=1e-4)
-    assert one.model.support.classes.bincount().max() <= cap
-    uncapped = source(variant, device)
-    uncapped.add_examples(markup)
-    torch.testing.assert_close(one.model.support.prototypes, uncapped.model.support.prototypes, atol=1e-4, rtol=1e-4)
+    two.add_examples(markup[:6])
+    two.add_examples(markup[6:])
+    assert_same_knowledge(two, one)
 
 
 @each_typing
 def test_results_do_not_depend_on_the_order_of_the_types(source, variant):
     forwards, backwards = source(variant), source(variant)
-    backwards.model.support.declare(TYPES[::-1])
+    backwards.learner.add(types=TYPES[::-1])
     for ner in (forwards, backwards):
         ner.add_examples(MARKUP)
     assert forwards.types == backwards.types[::-1]
@@ -79,10 +80,10 @@ def test_an_example_counts_once_in_whatever_form_it_comes(source):
     often.add_examples([MARKUP[0], EXAMPLES[0], EXAMPLES[0].to_record() | {"word_offsets": [[0, 32]]}])
     often.add_examples(EXAMPLES[0])
     often.add_examples(EXAMPLES[0].to_record())
-    torch.testing.assert_close(state(often), state(once))
+    torch.testing.assert_close(knowledge(often), knowledge(once))
 
 
-@pytest.mark.parametrize("variant", ["mention", "published"])
+@pytest.mark.parametrize("variant", ["prototypes", "published"])
 def test_a_new_type_leaves_the_old_ones_as_they_were(learned, variant):
     ner = learned(variant)
     before = ner.model.support.prototypes[1:].clone()
@@ -100,9 +101,8 @@ def test_a_new_type_is_found_at_once(source):
     assert spans(ner(TEXTS)) == ENTITIES
 
 
-@pytest.mark.parametrize("cap", [256, 1], ids=["with room", "when full"])
-def test_an_example_without_entities_teaches_what_is_not_one(source, cap):
-    ner = source(max_support_vectors=cap)
+def test_an_example_without_entities_teaches_what_is_not_one(source):
+    ner = source()
     ner.add_examples([*MARKUP[:2], "We met Emmy Noether in [Paris](city)."])
     text = "The train from Oslo was late"
     assert [item["word"] for item in ner(text)] == ["Oslo"]
@@ -111,26 +111,22 @@ def test_an_example_without_entities_teaches_what_is_not_one(source, cap):
     assert [item["word"] for item in ner(TEXTS[0])][-1] == "London"
 
 
-def test_text_that_nobody_labelled_teaches_nothing(source):
+@pytest.mark.parametrize("scope", [{"partial": True}, {"unknown": ((15, 19),)}, {"annotated_types": ("person",)}])
+def test_text_that_nobody_labelled_is_not_taught_as_plain_text(source, scope):
     ner, text = source(), "The train from Oslo was late"
-    ner.add_examples(MARKUP[0])
-    ner.add_examples(
-        [Example(text, partial=True), Example(text, unknown=((15, 19),)), Example(text, annotated_types=("person",))]
-    )
-    assert not len(ner.model.support.negatives())
-    ner.add_examples([Example(text)])
-    assert len(ner.model.support.negatives()) == 1
+    ner.add_examples([*MARKUP[:2], Example(text, **scope)])
+    assert [item["word"] for item in ner(text)] == ["Oslo"]
 
 
 @pytest.mark.parametrize("variant", ["described", "published", "partial transport"])
 def test_a_reloaded_model_learns_as_the_original_does(learned, variant, device, tmp_path):
     ner = learned(variant, device=device)
-    ner.save_pretrained(tmp_path / "model")
+    ner.save_pretrained(tmp_path / "model", keep_examples=True)
     reloaded = hf_fewner.load(tmp_path / "model", device=device)
     for each in (ner, reloaded):
         each.add_examples([MARKUP[0], PLANET])
     reloaded.save_pretrained(tmp_path / "model")
-    torch.testing.assert_close(state(hf_fewner.load(tmp_path / "model", device=device)), state(ner))
+    assert_same_knowledge(hf_fewner.load(tmp_path / "model", device=device), ner)
     assert ner.model.config.example_count == len(MARKUP) + 1
 
 
@@ -142,19 +138,19 @@ def test_a_description_alone_makes_a_type(source):
 
 
 def test_a_description_counts_as_its_weight_in_mentions_and_can_be_replaced(source):
-    ner = source("described", description_weight=3.0)
+    ner = source("described", description_weight=3.0, regression=False)
     ner.add_examples(["in [Oslo](city)"])
     support, named = ner.model.support, prototype(ner, "city")
     ner.add_examples(describe=["city=a large town"])
     assert not torch.allclose(named, prototype(ner, "city"), atol=1e-3)
-    torch.testing.assert_close(prototype(ner, "city"), (support.vectors[0] + 3 * support.description_vectors[1]) / 4)
+    torch.testing.assert_close(prototype(ner, "city"), (support.sums[1] + 3 * support.description_vectors[1]) / 4)
 
 
 def test_meaningless_names_do_no_harm(source):
     reading, deaf = source("described"), source("described", description_weight=0.0)
     for ner in (reading, deaf):
         ner.add_examples([line.replace("(city)", "(T1)").replace("(person)", "(LABEL_2)") for line in MARKUP])
-    torch.testing.assert_close(state(reading), state(deaf))
+    torch.testing.assert_close(knowledge(reading), knowledge(deaf))
 
 
 @pytest.mark.parametrize(
@@ -170,10 +166,10 @@ def test_meaningless_names_do_no_harm(source):
 )
 def test_a_refused_call_changes_nothing(learned, variant, arguments, message):
     ner = learned(variant)
-    before = state(ner)
+    before = knowledge(ner)
     with pytest.raises(InputError, match=message):
         ner.add_examples(**arguments)
-    torch.testing.assert_close(state(ner), before)
+    torch.testing.assert_close(knowledge(ner), before)
     assert ner.types == TYPES
 
 
@@ -182,11 +178,11 @@ def test_an_interrupted_call_changes_nothing(learned):
         raise KeyboardInterrupt
 
     ner = learned("described")
-    before, config = state(ner), ner.model.config.to_dict()
+    before, config = knowledge(ner), ner.model.config.to_dict()
     ner.model.make_prototypes = interrupt
     with pytest.raises(KeyboardInterrupt):
         ner.add_examples([PLANET], describe="city=a large town")
-    torch.testing.assert_close(state(ner), before)
+    torch.testing.assert_close(knowledge(ner), before)
     assert ner.model.config.to_dict() == config
 
 

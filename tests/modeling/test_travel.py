@@ -54,8 +54,8 @@ def test_both_tasks_and_auto_model_give_the_same_results_also_after_saving_again
 
 
 @pytest.mark.parametrize("name", ["default", "published"])
-def test_examples_can_be_added_there_and_the_model_comes_back(learned, home, results, name):
-    ner = learned(*MODELS[name])
+def test_examples_can_be_added_there_and_the_model_comes_back(home, results, name):
+    ner = hf_fewner.load(home / name, device="cpu")
     ner.add_examples(FURTHER)
     assert results["taught"] != results["ner"]
     assert_same_results(results["taught"], ner(ALL_TEXTS), tolerance=1e-3)
@@ -67,7 +67,7 @@ def test_the_folder_holds_no_pickle_and_no_training_text(home, name):
     for folder in (home / name, home / f"{name}_again", home / f"{name}_taught"):
         files = {path.name: path.read_bytes() for path in folder.iterdir()}
         assert {Path(file).suffix for file in files} == {".py", ".json", ".md", ".safetensors"}
-        assert json.loads(files["config.json"])["format_version"] == 1
+        assert json.loads(files["config.json"])["format_version"] == 2
         # The code's docstrings and the tiny vocabulary do hold some of these words.
         state = files["config.json"] + files["model.safetensors"] + files["tokenizer_config.json"] + files["README.md"]
         mentions = [example.text[start:end] for example in EXAMPLES for start, end, _ in example.entities]

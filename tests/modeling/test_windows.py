@@ -58,10 +58,11 @@ def test_windows_answer_for_every_word_once(architecture, text, max_pieces):
 @each_tokenizer
 def test_a_plain_sentence_is_fed_as_its_tokenizer_would_feed_it(architecture):
     text = " Ada Lovelace was born in London"
-    encoding = tiny_tokenizer(architecture)(text)
+    encoding = tiny_tokenizer(architecture)(f"{text} .")
     (window,) = windower(architecture)([text])[0].windows
     assert window.piece_ids.tolist() == encoding.input_ids
     assert window.word_pieces.tolist() == [encoding.word_to_tokens(word).start for word in range(6)]
+    assert window.last_pieces.tolist() == [encoding.word_to_tokens(word).end - 1 for word in range(6)]
 
 
 @each_tokenizer

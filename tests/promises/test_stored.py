@@ -5,10 +5,18 @@ import tarfile
 from importlib.metadata import version
 
 import pytest
+from transformers import PreTrainedModel
 
+import hf_fewner
+from hf_fewner.hub.exports.writing import export_model
+from hf_fewner.modeling.kept_scores import current_scores
+from hf_fewner.modeling.seen import seen_by
 from tests.promises.storing import ARCHIVES, USES
+from tests.tiny import ENTITIES, EXAMPLES, TEXTS, assert_same_results, spans
 
 pytestmark = pytest.mark.usefixtures("offline")
+
+LEARNING = ("taught", "replayed")  # a later release may learn better
 
 
 @pytest.fixture(scope="module", params=sorted(ARCHIVES.iterdir()), ids=lambda archive: archive.name)
@@ -31,10 +39,52 @@ def test_this_version_has_its_archive():
     assert (ARCHIVES / f"{version('hf_fewner')}.tar.xz").exists()
 
 
-@pytest.mark.parametrize(("use", "name"), [(use, name) for use, (_, names) in USES.items() for name in names])
+@pytest.mark.parametrize(
+    ("use", "name"), [(use, name) for use, (_, names) in USES.items() for name in names if use not in LEARNING]
+)
 def test_it_gives_what_it_gave(stored, monkeypatch, use, name):
     monkeypatch.chdir(stored)
     expected = json.loads((stored / "results.json").read_bytes())[f"{use} {name}"]
     assert any(expected), "there is nothing to compare"
     # int8 rounds differently on each kind of CPU.
     assert USES[use][0](name) == nearly(expected, 0.02 if name.endswith("int8") else 1e-3)
+
+
+def test_a_file_of_lessons_teaches_them_all(stored, monkeypatch):
+    monkeypatch.chdir(stored)
+    assert (14, 22, "state") in spans(USES["replayed"][0]("learned.jsonl"))[3]
+
+
+@pytest.mark.parametrize("name", ["manner", "published"])
+def test_a_model_learns_on_and_keeps_its_types(stored, name):
+    ner = hf_fewner.load(stored / name, device="cpu")
+    before = ner(TEXTS)
+    ner.add_examples(["We met [Kurt](person) in [Oslo](city), in [May](month)."])
+    assert ner.types == ["city", "person", "month"] and all(
+        set(old) <= set(new) for old, new in zip(ENTITIES, spans(ner(TEXTS)), strict=True)
+    )
+    if name == "manner":  # MANNER's own span head learns nothing without steps
+        assert (24, 27, "month") in spans([ner("We met Kurt in Oslo, in May.")])[0]
+    ner.learner.withdraw(ner.learner.examples)
+    assert spans(ner(TEXTS)) == spans(before)
+
+
+@pytest.mark.parametrize("name", ["manner", "published", "crf"])
+def test_saved_or_exported_again_a_model_gives_the_same_and_holds_no_hash(stored, tmp_path, name):
+    ner = hf_fewner.load(stored / name, device="cpu")
+    ner.save_pretrained(tmp_path / "model")
+    export_model(stored / name, tmp_path / "export")
+    for folder in (tmp_path / "model", tmp_path / "export"):
+        again, config = hf_fewner.load(folder, device="cpu"), (folder / "config.json").read_text()
+        assert_same_results(again(TEXTS), ner(TEXTS))
+        assert json.loads(config)["format_version"] == 2 and not any(text in config for text in seen_by(ner).labelled)
+    assert name != "crf" or seen_by(ner).labelled_among(EXAMPLES)
+    assert name != "manner" or current_scores(hf_fewner.load(tmp_path / "model").model, "folds")["folds"] == 2
+
+
+def test_a_model_that_its_own_code_loaded_is_a_base(stored):
+    kind = hf_fewner.MannerForFewShotNER
+    # transformers' own loading leaves it in its format, as the code in its folder would.
+    old = PreTrainedModel.from_pretrained.__func__(kind, stored / "manner")
+    assert old.config.format_version == 1
+    assert spans(hf_fewner.fit(["It rained."], base=old, device="cpu")(TEXTS)) == ENTITIES

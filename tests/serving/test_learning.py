@@ -17,7 +17,7 @@ from hf_fewner.serving.lines import DIRECT, with_example, without
 from hf_fewner.serving.service import Service
 from tests.cli.fake_model import FakeTagger
 from tests.serving.clients import assert_holds
-from tests.tiny import MARKUP, TEXTS, assert_same_results, spans
+from tests.tiny import MARKUP, TEXTS, assert_same_results, knowledge, spans
 
 SHIP, CITY, OTHER = "[Ada](ship) saw Oslo today.", "Ada saw [Oslo](city) today.", "[Kurt](person) left."
 OWN = '{"id": 7,  "text": "Kurt left.", "entities": [{"start": 0, "end": 4, "label": "person"}]}'
@@ -25,18 +25,15 @@ OWN = '{"id": 7,  "text": "Kurt left.", "entities": [{"start": 0, "end": 4, "lab
 
 def support_of(ner):
     """All that a model's answers depend on, whatever the order of its types and examples."""
-    support, names = ner.model.support, ner.model.config.class_names(ner.types)
-    rows = {}
-    for key, index, vector in zip(
-        support.vector_hashes.tolist(), support.classes.tolist(), support.vectors, strict=True
-    ):
-        rows.setdefault(f"{key} {names[index]}", []).append(vector)
-    by_class = torch.cat([support.prototypes, support.description_vectors, support.overflow_sums], dim=1)
-    return {"rows": rows, "classes": dict(zip(names, by_class, strict=True)), "all": support.example_hashes.sort()[0]}
+    names = ner.config.class_names(ner.types)
+    rows = {len(names): names, len(ner.types): ner.types}
+    tables = {name: table for name, table in knowledge(ner).items() if not name.endswith(("centres", "scales"))}
+    return {name: dict(zip(rows.get(len(table), ()), table, strict=True)) for name, table in tables.items()}
 
 
 def assert_same_model(ner, other):
-    torch.testing.assert_close(support_of(ner), support_of(other), atol=1e-4, rtol=0)
+    assert set(ner.learner.examples) == set(other.learner.examples)
+    torch.testing.assert_close(support_of(ner), support_of(other), atol=2e-3, rtol=0)
 
 
 def test_a_taught_type_is_found_at_once_and_forgotten_wholly(serve, learned, file):
@@ -57,7 +54,6 @@ def test_a_taught_type_is_found_at_once_and_forgotten_wholly(serve, learned, fil
 def test_after_any_changes_a_restart_gives_the_same_model(learned, file, variant):
     def start():
         ner = learned(variant)
-        ner.model.config.max_support_vectors = 5
         return ner, Learner(ner, ExampleFile(file))
 
     markup = [SHIP, CITY, OTHER, "[Kurt](dog) left.", *MARKUP[:2], "[Ada](dog) Lovelace was born in London."]
@@ -212,7 +208,7 @@ def test_a_file_that_breaks_while_serving_stops_only_learning(serve, learned, fi
 
 
 def test_a_model_without_types_can_be_taught_from_nothing(serve, learned, file):
-    (ner := learned()).model.support.clear()
+    (ner := learned()).model.forget()
     with pytest.raises(InputError, match="--learn"):
         Service(ner, name="model")
     client = serve(ner, learn=file)

@@ -13,17 +13,19 @@ from tests.tiny import (
     TEXTS,
     VARIANTS,
     as_pipeline,
+    assert_same_knowledge,
     learn,
     spans,
     tiny_model,
 )
 
 
-def stored_afresh(model):
-    """A copy that has forgotten its support, and has then been given `EXAMPLES` without steps."""
+def assert_is_fresh(model):
+    """It is as a copy that forgets its examples, and is then given `EXAMPLES` without steps."""
     fresh = copy.deepcopy(model)
-    fresh.support.clear()
-    return learn(fresh, steps=0)
+    fresh.forget()
+    learn(fresh, steps=0)
+    assert_same_knowledge(as_pipeline(model), as_pipeline(fresh))
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -66,7 +68,7 @@ def test_caching_the_lower_layers_changes_nothing(tiny_encoder, monkeypatch):
     monkeypatch.setattr("hf_fewner.training.steps.has_fast_bfloat16", lambda device: False)
 
     def prototypes():
-        model = tiny_model(tiny_encoder("roberta"), remembering=True, description_weight=1.0)
+        model = tiny_model(tiny_encoder("roberta"), remembering=True, description_weight=1.0, regression=False)
         return learn(model, steps=5, tuned_layers=1, batch_pieces=60).support.prototypes
 
     cached = prototypes()
@@ -74,17 +76,17 @@ def test_caching_the_lower_layers_changes_nothing(tiny_encoder, monkeypatch):
     torch.testing.assert_close(cached, prototypes(), atol=1e-3, rtol=0)
 
 
-@pytest.mark.parametrize("variant", ["mention", "described", "published"])
+@pytest.mark.parametrize("variant", ["mention", "prototypes", "published"])
 def test_the_support_is_encoded_again_after_the_steps(learned, variant):
     model = learned(variant).model
-    torch.testing.assert_close(model.support.prototypes[1:], stored_afresh(model).support.prototypes[1:])
+    assert_is_fresh(model)
 
 
-@pytest.mark.parametrize("settings", [{}, {"max_support_vectors": 2}, PUBLISHED], ids=["all", "capped", "published"])
+@pytest.mark.parametrize("settings", [{}, {"regression": False}, PUBLISHED], ids=["mention", "prototypes", "published"])
 def test_examples_that_the_model_already_holds_are_encoded_again_too(tiny_encoder, settings):
     model = learn(learn(tiny_model(tiny_encoder(), **settings), EXAMPLES[:3], steps=2), steps=10)
     assert model.config.example_count == len(EXAMPLES)
-    torch.testing.assert_close(model.support.prototypes[1:], stored_afresh(model).support.prototypes[1:])
+    assert_is_fresh(model)
 
 
 def test_the_published_model_leaves_its_memory_alone(learned, tiny_encoder):
@@ -113,24 +115,6 @@ def test_a_margin_for_outside_in_training_leaves_the_model_readier_to_find_spans
     assert outside_bias(3.0) < 0 < outside_bias(0.0)
 
 
-@pytest.mark.parametrize(
-    ("markup", "min_mistakes", "is_tuned"),
-    [
-        (MARKUP, 1, False),
-        ([*MARKUP[1:], TEXTS[0]], 6, False),
-        ([*MARKUP[1:], TEXTS[0]], 1, True),
-        (["[" + TEXTS[0] + "](person)"], 6, True),
-    ],
-    ids=["all right", "few mistakes", "enough mistakes", "most entities missed"],
-)
-def test_steps_are_taken_only_if_there_is_something_to_learn(learned, markup, min_mistakes, is_tuned):
-    model = learned().model
-    model.config.rejection = False
-    before = model.span_head.weight.clone()
-    learn(model, [parse_markup(line) for line in markup], steps=2, min_mistakes=min_mistakes)
-    assert torch.equal(model.span_head.weight, before) != is_tuned
-
-
 @pytest.mark.parametrize("architecture", [*ARCHITECTURES, "deberta-v2"])
 def test_state_dropout_changes_the_steps_and_leaves_prediction_alone(tiny_encoder, architecture):
     settings = {"steps": 2, "tuned_layers": 1, "dropout": False}
@@ -138,4 +122,9 @@ def test_state_dropout_changes_the_steps_and_leaves_prediction_alone(tiny_encode
         learn(tiny_model(tiny_encoder(architecture)), state_dropout=rate, **settings) for rate in (0.0, 0.5)
     )
     assert not torch.equal(plain.span_head.weight, noisy.span_head.weight)
-    torch.testing.assert_close(stored_afresh(noisy).support.prototypes, noisy.support.prototypes)
+    assert_is_fresh(noisy)
+
+
+def test_further_steps_count_no_mention_twice(tiny_encoder):
+    model = learn(learn(tiny_model(tiny_encoder()), EXAMPLES[:4], steps=1), EXAMPLES[4:], steps=1)
+    assert not model.support.counts.any() and model.summary.mentions.tolist() == [5, 5]

@@ -24,7 +24,7 @@ def test_it_learns_scores_spans_and_saves_a_model(tiny_encoder, tmp_path, loss):
     trainer.train()
     assert trainer.state.best_metric == 1 and trainer.model.get_input_embeddings().weight.equal(embeddings)
     ner = hf_fewner.load(tmp_path / "checkpoint-60", device="cpu")
-    assert spans(ner(TEXTS)) == ENTITIES and seen_by(ner).labelled == set(map(hash_text, TEXTS))
+    assert spans(ner(TEXTS)) == ENTITIES and seen_by(ner).labelled_among(EXAMPLES) == set(map(hash_text, TEXTS))
 
 
 def test_gold_is_repeated_to_its_share_and_augmented_data_gets_its_weight(tiny_encoder, tmp_path):

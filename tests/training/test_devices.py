@@ -45,4 +45,4 @@ def test_steps_are_fused_and_in_bfloat16_only_where_that_is_fast(tiny_encoder, m
     with register_optimizer_step_pre_hook(lambda optimizer, *_: fused.append(optimizer.defaults["fused"])):
         learn(model, steps=2)
     assert (torch.bfloat16 in dtypes, fused) == (fast, [True, True])
-    assert model.support.vectors.dtype == torch.float32
+    assert model.support.sums.dtype == torch.float32

@@ -8,7 +8,7 @@ from tests.tiny import EXAMPLES, TYPES, tiny_windower
 
 
 def test_stored_vectors_follow_a_change_of_the_model(learned):
-    model = learned().model
+    model = learned("prototypes").model
     passages = make_passages(tiny_windower(model), EXAMPLES, TYPES)
 
     @torch.no_grad()
@@ -21,7 +21,7 @@ def test_stored_vectors_follow_a_change_of_the_model(learned):
     with follow_drift(model, passages[2:]):
         model.projection.weight.data = model.projection.weight.data.roll(1, dims=0)
         model.projection.bias.data = model.projection.bias.data.roll(1)
-    stored = normalize(model.support.mentions().means(3)[1], dim=0)
+    stored = normalize(model.support.evidence().means(3)[1], dim=0)
     left_behind = (before - cities()).norm()
     assert (stored - cities()).norm() < 0.7 * left_behind
     assert (model.memory.vectors[-1, 0] - cities()).norm() < 0.7 * left_behind

@@ -127,4 +127,4 @@ def test_training_drops_a_fitted_models_types_and_evaluating_does_not(learned, t
     assert trainer.model.config.types == ["city", "person"]
     with pytest.warns(InputWarning, match="drops its types"):
         trainer.train()
-    assert not trainer.model.config.types and not len(trainer.model.support.vectors)
+    assert not trainer.model.config.types and not trainer.model.support.sums.any()

@@ -9,7 +9,9 @@ from hf_fewner.training.fillers import fillers
 
 def passage(*words):
     """Each (piece, type) is a mention of one word."""
-    window = Window(np.array([0, *(piece for piece, _ in words), 0]), np.arange(len(words)) + 1)
+    window = Window(
+        np.array([0, *(piece for piece, _ in words), 0]), np.arange(len(words)) + 1, np.arange(len(words)) + 1
+    )
     mentions = [Mention(place, place + 1, label) for place, (_, label) in enumerate(words)]
     return Passage([window], np.zeros(len(words)), mentions)
 

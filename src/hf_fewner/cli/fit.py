@@ -41,6 +41,9 @@ def fit(
     steps: Annotated[
         int | None, typer.Option(metavar="N", help="Gradient steps, or 0 for none. By default the data decides.")
     ] = None,
+    keep_examples: Annotated[
+        bool, typer.Option("--keep-examples", help="Save the examples with the model, so that it can correct them.")
+    ] = False,
     seed: options.Seed = 0,
     device: options.Device = None,
     from_format: options.FromFormat = None,
@@ -72,5 +75,8 @@ def fit(
         encoding=encoding,
         text_column=text_column,
     )
-    ner.save_pretrained(output)
+    if keep_examples and not hasattr(ner.model, "knowledge"):
+        say("A CRF model holds no examples, so --keep-examples saves none.")
+        keep_examples = False
+    ner.save_pretrained(output, keep_examples=keep_examples or None)
     say(f"Saved a model for {', '.join(ner.types)} to {output}.")

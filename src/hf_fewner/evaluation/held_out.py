@@ -71,7 +71,7 @@ def _score_on_dev(ner: Any, dev: Sequence[Example]) -> list[Tried]:
     seen = SeenTexts.of(ner.model.config)
     for note in describe_leaks(seen, dev):
         warnings.warn(f"On dev: {note}", InputWarning, stacklevel=5)
-    tried, known = try_out(ner, dev), seen.labelled.union(seen.corpus)
+    tried, known = try_out(ner, dev), seen.labelled_among(dev).union(seen.corpus)
     new = [item for item in tried if hash_text(item.example.text) not in known]
     scores = score_entities(dev, (item.found for item in tried))
     record_scores(ner.model, scores.to_dict() | {"seen_texts": len(tried) - len(new)})

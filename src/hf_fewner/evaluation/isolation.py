@@ -26,6 +26,7 @@ class Snapshot:
             for module in model.modules()
             for name, buffer in module.named_buffers(recurse=False)
         ]
+        self._knowledge = [(module, module.knowledge) for module in model.modules() if hasattr(module, "knowledge")]
         self._config = getattr(model, "config", None)
         self._settings = {} if self._config is None else _copied(vars(self._config))
 
@@ -36,6 +37,8 @@ class Snapshot:
         # Buffers are replaced, because the memory's and the support's change size.
         for module, name, saved in self._buffers:
             setattr(module, name, saved.clone())
+        for module, knowledge in self._knowledge:
+            module.knowledge = knowledge
         for module, training in self._modes:
             module.training = training
         if self._config is not None:

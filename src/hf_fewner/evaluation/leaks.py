@@ -9,7 +9,7 @@ from hf_fewner.modeling.seen import SeenTexts
 
 def describe_leaks(seen: SeenTexts, examples: Sequence[Example]) -> list[str]:
     """A sentence for the examples whose labels the model was given, and one for those that were in its corpus."""
-    labelled = seen.labelled
+    labelled = seen.labelled_among(examples)
     kinds = (
         (labelled, "", "Remove them, or estimate the scores with `fewner fit --folds`"),
         (set(seen.corpus) - labelled, " as part of a corpus", "Remove them, or fit with --exclude"),

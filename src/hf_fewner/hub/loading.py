@@ -19,6 +19,7 @@ from ..modeling.errors import InputError
 from ..modeling.lineage import STARTER, STARTER_WEIGHTS, mark_lineage
 from ..modeling.modeling_crf import BertPartialCRF
 from ..modeling.modeling_manner import MannerForFewShotNER
+from ..modeling.versioning import FORMAT_VERSION
 from . import starter
 from .exports import layout
 
@@ -90,6 +91,7 @@ def load_any_base(
             with _explained(source):
                 tokenizer = _load_tokenizer(source, config=encoder_config)
         if ours:
+            base = _in_this_format(base)
             cast(Model, base).check_can_learn()
             return cast(Model, base), tokenizer
         return MannerForFewShotNER.from_encoder(base, tokenizer=tokenizer, **settings), tokenizer
@@ -108,6 +110,17 @@ def load_any_base(
 def base_name(base: Source) -> str:
     """How `fit_settings` names a base, so that it can be passed again."""
     return STARTER if starter.is_starter(base) else pinned_name(base)
+
+
+def _in_this_format(model: PreTrainedModel) -> PreTrainedModel:
+    """A model that an earlier release's folder loaded with its own code lacks today's methods."""
+    if model.config.format_version == FORMAT_VERSION:
+        return model
+    kind = MODEL_CLASSES[model.config.model_type]
+    current = kind(kind.config_class.from_dict(model.config.to_dict() | {"text_hashes": model.config.text_hashes}))
+    current.load_state_dict(model.state_dict())
+    current.finish_loading(None, {})
+    return current.eval()
 
 
 def _load_starter() -> tuple[MannerForFewShotNER, PreTrainedTokenizerBase]:

@@ -10,6 +10,7 @@ from transformers import AutoConfig, PreTrainedConfig
 
 from .errors import InputError
 from .lineage import STARTER
+from .seen import SeenTexts
 from .versioning import FORMAT_VERSION, check_format_version
 
 _HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
@@ -25,10 +26,11 @@ class NERConfig(PreTrainedConfig):
         types: The types that the model finds.
         fit_settings: The resolved settings of the fit that made the model. Those under `"recipe"` only inform, and
             may differ between releases.
-        scores: The `"dev"` and `"folds"` scores for the card, each with a `checksum` of the weights that earned them.
+        scores: The `"dev"` and `"folds"` scores for the card, each marked `outdated` once the model has changed.
         calibration: The three numbers that `calibrate` passes the pipeline's scores through.
         tuned_calibration: The `calibration` that `fit` starts from after gradient steps on this model.
-        text_hashes: Hashes of the texts that the model has learned from. `SeenTexts` reads and writes them.
+        text_hashes: Hashes of the texts that the model has learned from, for `SeenTexts`. They are never saved.
+        training_sets: What is saved in their place: digests of whole sets of texts.
         card_data: Metadata for the model's card, such as `license`, over what is known of the model.
         prototype_class: The name of the subclass that made the prototypes, if one did.
     """
@@ -49,6 +51,7 @@ class NERConfig(PreTrainedConfig):
         calibration: list[float] | None = None,
         tuned_calibration: list[float] | None = None,
         text_hashes: dict[str, Any] | None = None,
+        training_sets: list[str] | None = None,
         card_data: dict[str, Any] | None = None,
         prototype_class: str | None = None,
         format_version: int = FORMAT_VERSION,
@@ -65,6 +68,7 @@ class NERConfig(PreTrainedConfig):
         self.calibration = calibration
         self.tuned_calibration = tuned_calibration
         self.text_hashes = dict(text_hashes or {})
+        self.training_sets = list(training_sets or [])
         self.card_data = dict(card_data or {})
         self.prototype_class = prototype_class
         self.format_version = format_version
@@ -95,6 +99,8 @@ class NERConfig(PreTrainedConfig):
     def to_dict(self) -> dict[str, Any]:
         # `pipeline()` puts classes into `custom_pipelines`, which JSON could not hold.
         values = {**super().to_dict(), "custom_pipelines": _custom_pipelines()}
+        values["training_sets"] = SeenTexts.of(self).digests()
+        del values["text_hashes"]
         # A config is published with its model, and a local path is private.
         encoder, settings = values["encoder_config"], values["fit_settings"]
         encoder["_name_or_path"] = hub_name(encoder.get("_name_or_path")) or ""

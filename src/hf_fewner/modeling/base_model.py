@@ -15,11 +15,16 @@ from transformers.dynamic_module_utils import get_relative_import_files
 from .base_config import NERConfig, pinned_name
 from .card_templates import read_templates
 from .cards import render_card
-from .encoder import check_encoder, load_encoder
+from .correction import regressed
+from .encoder import check_encoder, load_encoder, views_in
 from .errors import InputError
-from .pieces import SPECIAL, piece_kinds
+from .features import piece_index
+from .folders import KEPT_FILES
+from .kept_scores import migrate_scores, outdate_scores
+from .pieces import SPECIAL, piece_kinds, word_places
 from .pushing import push_model, take_push_options
 from .readmes import write_card
+from .versioning import FORMAT_VERSION
 
 if TYPE_CHECKING:
     # Only files that this one imports are saved with a checkpoint. The pipeline names both models.
@@ -34,6 +39,7 @@ class NERModel(PreTrainedModel):
     accepts_loss_kwargs = False
     _supports_sdpa = True
     piece_kinds: torch.Tensor
+    folders_with_examples: frozenset[Path] = frozenset()
 
     def __init__(self, config: NERConfig, encoder: PreTrainedModel | None = None) -> None:
         super().__init__(config)
@@ -66,6 +72,44 @@ class NERModel(PreTrainedModel):
         model.piece_kinds = piece_kinds(tokenizer, len(model.piece_kinds))
         return model.to(loaded.device).eval()
 
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        """As in transformers. A model of an earlier format is migrated."""
+        loaded: Any = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        (loaded[0] if isinstance(loaded, tuple) else loaded).finish_loading(pretrained_model_name_or_path, kwargs)
+        return loaded
+
+    def finish_loading(self, source: Any, options: dict[str, Any]) -> None:
+        """What is left to do once the weights are read from `source`, with these options of `from_pretrained`."""
+        if self.config.format_version == 1:
+            migrate_scores(self)
+        self.config.format_version = FORMAT_VERSION
+
+    @property
+    def reads_all_views(self) -> bool:
+        """Whether a regression takes part, which needs more of the encoder than its output."""
+        raise NotImplementedError
+
+    def heads(self) -> list[nn.Linear]:
+        """The layers on the encoder's output for a word's first piece."""
+        raise NotImplementedError
+
+    def tables(self) -> dict[str, torch.Tensor]:
+        """All else that `word_outputs` and `typed_spans` need."""
+        raise NotImplementedError
+
+    def apply_heads(self, views: torch.Tensor) -> torch.Tensor:
+        """The outputs of the `heads()` side by side, for `[words, views, hidden]` states."""
+        with self.full_precision():
+            hidden = self.dropout(views[:, -1].to(self.heads()[0].weight.dtype))
+            return torch.hstack([head(hidden) for head in self.heads()]).float()
+
+    def word_outputs(self, views: torch.Tensor, tables: dict[str, torch.Tensor]) -> torch.Tensor:
+        """`[words, width]`: those, and then the corrections of any regression."""
+        with self.full_precision():
+            corrections = [regressed(tables, views.float())] if "word_weights" in tables else []
+            return torch.hstack([self.apply_heads(views), *corrections])
+
     def get_input_embeddings(self) -> nn.Module:
         return self.encoder.get_input_embeddings()
 
@@ -73,11 +117,22 @@ class NERModel(PreTrainedModel):
         self.encoder.set_input_embeddings(value)
 
     def save_pretrained(  # type: ignore[override]
-        self, save_directory: str | os.PathLike[str], is_main_process: bool = True, *, card: bool = True, **kwargs: Any
+        self,
+        save_directory: str | os.PathLike[str],
+        is_main_process: bool = True,
+        *,
+        card: bool = True,
+        keep_examples: bool | None = None,
+        **kwargs: Any,
     ) -> None:
-        """Save the weights, config and card, with the code that runs them where hf_fewner is not installed."""
+        """Save the weights, config and card, with the code that runs them where hf_fewner is not installed.
+
+        `keep_examples` adds the examples' texts and labels. By default only a folder that has them already does.
+        """
         folder, push = Path(save_directory), take_push_options(save_directory, kwargs)
         folder.mkdir(parents=True, exist_ok=True)
+        if is_main_process:
+            self.save_examples(folder, self.keeps_examples_in(folder, keep_examples))
         super().save_pretrained(folder, is_main_process, **kwargs)
         if not is_main_process:
             return
@@ -90,6 +145,22 @@ class NERModel(PreTrainedModel):
             self.save_card(folder, folder.resolve().name)
         if push:
             self.push_to_hub(**push)
+
+    def keeps_examples_in(self, folder: Path, asked: bool | None) -> bool:
+        """Whether a save to this folder is to hold the examples. The model remembers the answer."""
+        if asked and getattr(self, "knowledge", None) is None:
+            raise InputError(
+                "the model holds no examples to keep: a CRF never does, nor a model that was loaded without them."
+            )
+        folder = folder.resolve()
+        keeps = folder in self.folders_with_examples if asked is None else asked
+        self.folders_with_examples = self.folders_with_examples - {folder} | ({folder} if keeps else set())
+        return keeps
+
+    def save_examples(self, folder: Path, wanted: bool) -> None:
+        """Write the examples if they are wanted, and remove those of an earlier model."""
+        for name in KEPT_FILES:
+            (folder / name).unlink(missing_ok=True)
 
     def save_code(self, folder: str | os.PathLike[str]) -> None:
         """Write the Python files that travel with a checkpoint."""
@@ -107,10 +178,11 @@ class NERModel(PreTrainedModel):
         return push_model(self, None, repo_id, **options)
 
     def train(self, mode: bool = True) -> Self:
-        """Training changes how sure a model is, so whichever loop does it, the calibration goes."""
+        """Training changes how good and how sure a model is, so in any loop the scores and the calibration go."""
         if mode:
             self.config.calibration = self.config.tuned_calibration = None
             self.config.fit_settings.pop("calibrated_on", None)
+            outdate_scores(self.config)
         return super().train(mode)
 
     def check_can_learn(self) -> None:
@@ -132,16 +204,22 @@ class NERModel(PreTrainedModel):
         """A stock tokenizer's rows through the encoder. `stock` holds further arguments of that, or None.
 
         Returns:
-            The `[batch, pieces, hidden]` states, the `[batch, pieces]` kind of each piece, and the `hidden_states`
+            The `[words, views, hidden]` states, the `[batch, pieces]` kind of each piece, and the `hidden_states`
             and `attentions` for an output.
         """
         stock = {name: value for name, value in stock.items() if value is not None}
         ids = None if "inputs_embeds" in stock else input_ids
-        output = self.encoder(input_ids=ids, attention_mask=attention_mask, **stock)
+        wants_states = stock.pop("output_hidden_states", self.encoder.config.output_hidden_states)
+        every_layer = wants_states or self.reads_all_views
+        output = self.encoder(input_ids=ids, attention_mask=attention_mask, output_hidden_states=every_layer, **stock)
         kinds = self.piece_kinds[input_ids]
         if attention_mask is not None:
             kinds = kinds.masked_fill(attention_mask == 0, SPECIAL)
-        return output.last_hidden_state, kinds, {name: output.get(name) for name in ("hidden_states", "attentions")}
+        states = {
+            "hidden_states": output.hidden_states if wants_states else None,
+            "attentions": output.get("attentions"),
+        }
+        return views_in(output, piece_index(*word_places(kinds), kinds.numel())), kinds, states
 
     def _prototype_class(self) -> str | None:
         makers = [kind.__name__ for kind in type(self).__mro__ if {"make_prototypes", "blend"} & vars(kind).keys()]

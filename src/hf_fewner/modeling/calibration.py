@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+REGRESSION_CALIBRATION = (0.4, -0.01, 0.65)  # from `python -m starter.calibrate`
 _NEAREST_TO_CERTAIN = 1e-7  # what fp32 can tell from 1
 
 

@@ -74,12 +74,16 @@ def _counts(model: Any) -> dict[str, Any]:
     if is_crf(model):
         mentions = {name: int(count) for name, count in config.fit_settings.get("mentions", {}).items()}
         return {"counted": "mentions", "counts": mentions, "examples": config.fit_settings.get("examples")}
-    support = model.support
-    stored = (support.classes.bincount(minlength=len(support.overflow_counts)) + support.overflow_counts).tolist()
+    stored = model.support.counts[1 :: 2 if config.typing_unit == "tag" else 1]
+    if config.regression:
+        stored = model.summary.mentions + model.summary.inherited
     return {
         "counted": "words" if config.typing_unit == "word" else "mentions",
-        "counts": dict(zip(config.types, stored[1 :: 2 if config.typing_unit == "tag" else 1], strict=True)),
+        "counts": dict(zip(config.types, stored.round().long().tolist(), strict=True)),
         "examples": config.example_count,
+        "regression": config.regression,
+        "keeps_examples": config.keeps_examples,
+        "has_negatives": bool(config.negative_rows),
     }
 
 

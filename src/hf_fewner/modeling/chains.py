@@ -46,5 +46,5 @@ def make_chains(windower: Windower, examples: Sequence[Example], types: Sequence
         rest = allowed_tags(example, text.words, types)
         for part in split_example(example, text, types):
             allowed, rest = np.split(rest, [len(part.positions)])
-            chains.append(Chain(part.windows, part.positions, part.mentions, part.example_hash, allowed=allowed))
+            chains.append(Chain(part.windows, part.positions, part.mentions, allowed=allowed))
     return chains

@@ -6,7 +6,7 @@ from transformers import PreTrainedConfig
 
 from .base_config import NERConfig
 
-_CHOICES = {"loss": ("paths", "marginals"), "emissions": ("linear", "prototypes")}
+_CHOICES = {"loss": ("paths", "marginals"), "emissions": ("linear", "prototypes", "regression")}
 
 
 class BertPartialCRFConfig(NERConfig):
@@ -17,6 +17,7 @@ class BertPartialCRFConfig(NERConfig):
             the labelled words, of the probability of each one's label.
         emissions: `"linear"` has a row of weights for each tag. `"prototypes"` adds the score of a word's position in
             its entity to the log-probability of its type, by cosine, so that it can start from MANNER's heads.
+            `"regression"` corrects those as a MANNER model's regression does, and starts from its weights.
         projection_size: The size of the prototypes.
         cosine_scale: Turns their cosines into logits.
     """

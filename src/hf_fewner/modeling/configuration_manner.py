@@ -11,6 +11,7 @@ from .errors import InputError
 # Where the published model departs from the defaults.
 PUBLISHED_SETTINGS: dict[str, Any] = {
     "typing_unit": "word",
+    "regression": False,
     "projection_size": 128,
     "retrieval": "transport",
     "memory_weight": 0.5,
@@ -31,6 +32,8 @@ class MannerConfig(NERConfig):
     Args:
         typing_unit: `"mention"` types a span's mean vector by cosine. `"word"` is the paper's dot product for each
             word, with a majority vote. `"tag"` is VM-ProtoNet: a prototype for each IOB2 tag and no span head.
+        regression: Whether examples are learned by a regression that corrects the prototypes, or as in the paper by
+            the prototypes alone. It needs mention typing, and a subclass that makes its own prototypes turns it off.
         projection_size: The size of the space that holds prototypes and the memory.
         cosine_scale: Turns cosines into logits.
         description_weight: How many mentions a type's name and description count as. 0 ignores them.
@@ -47,19 +50,18 @@ class MannerConfig(NERConfig):
         prototype_std: The standard deviation of the prior and the posterior.
         prototype_samples: Samples that estimate the likelihood.
         kl_weight: The paper's lambda.
-        whitening: How strongly mention typing discounts the directions in which a type's own mentions vary.
         span_affinity: How far a word's cosine to the nearest prototype sways the span head. 0 leaves it alone.
         neutral_similarity: The cosine that sways it neither way.
         rejection: Whether mention typing may reject a span that lies nearer to a rival than to any prototype.
         related_similarity: A memory type this near to a prototype is no rival.
         memory_margin: By how much a memory type must be nearer than every prototype.
-        negative_margin: The same for a span known not to be an entity.
         detects_any_type: Whether episodes teach the span head the entities of types outside the episode too.
-        max_support_vectors: Vectors kept for each type. Older ones join a running mean.
-        descriptions: A description for any of them.
+        descriptions: A description for any of the types.
         memory_types: The source types in the memory.
-        support_rows: The number of stored support vectors.
-        example_count: The number of examples that they came from.
+        has_trained_heads: Whether a fit has taken gradient steps.
+        example_count: The number of examples that the model has learned.
+        negative_rows: The number of the support's `negatives`.
+        keeps_examples: Whether the model was saved with its examples.
     """
 
     model_type = "manner"
@@ -70,6 +72,7 @@ class MannerConfig(NERConfig):
         encoder_config: PreTrainedConfig | dict[str, Any] | None = None,
         *,
         typing_unit: str = "mention",
+        regression: bool = True,
         projection_size: int = 256,
         cosine_scale: float = 16.0,
         description_weight: float = 0.0,
@@ -86,22 +89,22 @@ class MannerConfig(NERConfig):
         prototype_std: float = math.exp(-10),
         prototype_samples: int = 5,
         kl_weight: float = 1e-3,
-        whitening: float = 0.0,
         span_affinity: float = 0.0,
         neutral_similarity: float = 0.6,
         rejection: bool = True,
         related_similarity: float = 0.6,
         memory_margin: float = 0.2,
-        negative_margin: float = 0.1,
         detects_any_type: bool = True,
-        max_support_vectors: int = 256,
         descriptions: dict[str, str] | None = None,
         memory_types: list[str] | None = None,
-        support_rows: int = 0,
+        has_trained_heads: bool = False,
         example_count: int = 0,
+        negative_rows: int = 0,
+        keeps_examples: bool = False,
         **kwargs: Any,
     ) -> None:
         self.typing_unit = typing_unit
+        self.regression = regression and typing_unit == "mention"
         self.projection_size = projection_size
         self.cosine_scale = cosine_scale
         self.description_weight = description_weight
@@ -118,19 +121,18 @@ class MannerConfig(NERConfig):
         self.prototype_std = prototype_std
         self.prototype_samples = prototype_samples
         self.kl_weight = kl_weight
-        self.whitening = whitening
         self.span_affinity = span_affinity
         self.neutral_similarity = neutral_similarity
         self.rejection = rejection
         self.related_similarity = related_similarity
         self.memory_margin = memory_margin
-        self.negative_margin = negative_margin
         self.detects_any_type = detects_any_type
-        self.max_support_vectors = max_support_vectors
         self.descriptions = dict(descriptions or {})
         self.memory_types = list(memory_types or [])
-        self.support_rows = support_rows
+        self.has_trained_heads = has_trained_heads
         self.example_count = example_count
+        self.negative_rows = negative_rows
+        self.keeps_examples = keeps_examples
         self.check_choices(_CHOICES)
         if not 0 < transported_mass <= 1:
             raise InputError(f"transported_mass is {transported_mass}. It must be above 0 and at most 1.")
@@ -139,7 +141,7 @@ class MannerConfig(NERConfig):
 
     @property
     def is_trained(self) -> bool:
-        return bool(self.types or self.memory_types)
+        return bool(self.has_trained_heads or self.memory_types or (self.types and self.format_version == 1))
 
     @property
     def reads_descriptions(self) -> bool:

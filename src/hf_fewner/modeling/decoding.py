@@ -60,7 +60,7 @@ def _sweep(emissions: np.ndarray, texts: Runs, edge: np.ndarray, steps: np.ndarr
     # Between entities any tag may follow any. Within one, a tag has only two before it, of its own class.
     leaving, entering = np.isfinite(steps[:, OUTSIDE]), np.isfinite(steps[OUTSIDE])
     between, inner = steps[np.ix_(leaving, entering)], np.flatnonzero(~entering)
-    weights = np.exp(between)
+    weights, is_uniform = np.exp(between), not between.any()
     one, other = np.flatnonzero(~leaving).reshape(-1, 2).T.repeat(2, axis=1)  # each [inner]
     from_one, from_other = steps[one, inner], steps[other, inner]
     combine = np.maximum if best else np.logaddexp
@@ -68,7 +68,9 @@ def _sweep(emissions: np.ndarray, texts: Runs, edge: np.ndarray, steps: np.ndarr
     def advance(totals: np.ndarray, behind: np.ndarray, _: np.ndarray) -> np.ndarray:
         totals = totals + emissions[behind]
         outer, reached = totals[:, leaving], np.empty_like(totals)
-        if best:
+        if is_uniform:
+            reached[:, entering] = combine.reduce(outer, axis=1, keepdims=True)
+        elif best:
             reached[:, entering] = (outer[:, :, None] + between).max(axis=1)
         else:
             peak = outer.max(axis=1, keepdims=True, initial=_LOWEST)

@@ -6,8 +6,10 @@ import numpy as np
 import regex
 
 from .errors import InputError
+from .layout import Layout
 from .passages import IGNORED, Mention, Passage
 from .windows import Windower
+from .words import split_words
 
 _PREFIX = "type :"
 _NAME_WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|[\p{L}\p{M}]+")
@@ -38,7 +40,8 @@ def type_wording(name: str, description: str | None) -> str | None:
 def description_passages(windower: Windower, types: Sequence[str], descriptions: Mapping[str, str]) -> list[Passage]:
     """A passage with one mention for each type whose name or description says something."""
     wordings = {name: wording for name in types if (wording := type_wording(name, descriptions.get(name)))}
-    texts = windower([f"{_PREFIX} {wording}" for wording in wordings.values()])
+    phrases = [f"{_PREFIX} {wording}" for wording in wordings.values()]  # no sentences, so they get no stop
+    texts = windower.read([Layout.given(text, split_words(text)) for text in phrases], [False] * len(phrases))
     skipped = len(_PREFIX.split())
     return [
         Passage(text.windows, np.full(len(text.words), IGNORED), [Mention(skipped, len(text.words), name)])

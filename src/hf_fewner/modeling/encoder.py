@@ -10,6 +10,7 @@ import torch
 from transformers import AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from .errors import InputError
+from .features import VIEWS, piece_index, view_of
 from .packing import pack
 from .unpadded import encode_unpadded, has_bert_layers
 from .windows import Window, Windower
@@ -69,17 +70,28 @@ def window_settings(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig
     return {"max_pieces": min(config.window_size, positions), "unknown_id": tokenizer.unk_token_id or 0}
 
 
-def packed_inputs(windows: Sequence[Window], config: PreTrainedConfig) -> dict[str, torch.Tensor]:
-    """The fields of `Packed` as tensors. An encoder that is not known to take packed rows gets padded ones."""
+def packed_inputs(
+    windows: Sequence[Window], config: PreTrainedConfig, *, all_views: bool = False
+) -> dict[str, torch.Tensor]:
+    """The fields of `Packed` as tensors, with `last_index` only for `all_views`.
+
+    An encoder that is not known to take packed rows gets padded ones.
+    """
     packed = pack(windows, pad_id=config.pad_token_id or 0, share_rows=can_pack(config))
-    return {name: torch.from_numpy(array) for name, array in packed._asdict().items()}
+    return {
+        name: torch.from_numpy(array) for name, array in packed._asdict().items() if all_views or name != "last_index"
+    }
 
 
 def encode_packed(encoder: PreTrainedModel, input_ids: torch.Tensor, segment_ids: torch.Tensor) -> torch.Tensor:
     """`[rows, length]` ids and segments to `[rows, length, hidden]`. No piece sees another segment."""
+    return _run_packed(encoder, input_ids, segment_ids).last_hidden_state
+
+
+def _run_packed(encoder: PreTrainedModel, input_ids: torch.Tensor, segment_ids: torch.Tensor, **options: Any) -> Any:
     config = encoder.config
     if not can_pack(config):
-        return encoder(input_ids=input_ids, attention_mask=(segment_ids > 0).long()).last_hidden_state
+        return encoder(input_ids=input_ids, attention_mask=(segment_ids > 0).long(), **options)
 
     together = segment_ids[:, :, None] == segment_ids[:, None, :]  # [rows, length, length]
     places = torch.arange(input_ids.shape[1], device=input_ids.device)
@@ -95,16 +107,40 @@ def encode_packed(encoder: PreTrainedModel, input_ids: torch.Tensor, segment_ids
     if config.model_type == "modernbert":
         near = (places[:, None] - places).abs() <= config.local_attention // 2
         mask = {"full_attention": additive(together), "sliding_attention": additive(together & near)}
-    return encoder(input_ids=input_ids, attention_mask=mask, position_ids=position_ids).last_hidden_state
+    return encoder(input_ids=input_ids, attention_mask=mask, position_ids=position_ids, **options)
+
+
+def views_in(output: Any, index: torch.Tensor) -> torch.Tensor:
+    """An encoder's output as the `[words, views, hidden]` states at a `[4, words]` piece index.
+
+    Only the last view, unless the output has the `hidden_states`.
+    """
+    layers = [*(output.get("hidden_states") or [None])[:-1], output.last_hidden_state]
+    views = VIEWS if len(layers) > 1 else VIEWS[-1:]
+    return torch.stack([view_of(view, layers[view.layer(len(layers) - 1)].flatten(0, 1), index) for view in views], 1)
+
+
+def encode_views(
+    encoder: PreTrainedModel, input_ids: torch.Tensor, segment_ids: torch.Tensor, index: torch.Tensor, all_views: bool
+) -> torch.Tensor:
+    """`views_in` for packed rows."""
+    return views_in(_run_packed(encoder, input_ids, segment_ids, output_hidden_states=all_views), index)
 
 
 def encode_words(
-    encoder: PreTrainedModel, input_ids: torch.Tensor, segment_ids: torch.Tensor, word_index: torch.Tensor
+    encoder: PreTrainedModel,
+    input_ids: torch.Tensor,
+    segment_ids: torch.Tensor,
+    word_index: torch.Tensor,
+    last_index: torch.Tensor,
+    *,
+    all_views: bool,
 ) -> torch.Tensor:
-    """The `[words, hidden]` states of rows that hold one window each, by the quickest way for tagging."""
+    """The `[words, views, hidden]` states of rows that hold one window each, by the quickest way for tagging."""
+    index = piece_index(word_index, last_index, input_ids.numel())
     if has_bert_layers(encoder):
-        return encode_unpadded(encoder, input_ids, segment_ids > 0, word_index)
-    return encode_packed(encoder, input_ids, segment_ids).flatten(0, 1)[word_index]
+        return encode_unpadded(encoder, input_ids, segment_ids > 0, index, all_views)
+    return encode_views(encoder, input_ids, segment_ids, index, all_views)
 
 
 def can_pack(config: PreTrainedConfig) -> bool:

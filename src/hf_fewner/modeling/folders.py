@@ -12,6 +12,8 @@ from typing import Any
 
 from .errors import InputError
 
+# With `keep_examples`: the examples, and what the model knew without them.
+KEPT_FILES = ("fewner-examples.jsonl", "fewner-earlier.safetensors")
 # Files of an earlier save, which beside new weights would be loaded by mistake.
 _EARLIER_FILE = re.compile(
     r"model(-\d+-of-\d+)?\.safetensors(\.index\.json)?|chat_template\.jinja|(added_tokens|special_tokens_map)\.json"
@@ -47,6 +49,7 @@ def replacing(folder: str | os.PathLike[str]) -> Iterator[Path]:
             yield new
         if path.exists():
             gone = {*(entry.name for entry in new.iterdir()), *_config_in(path).get("export", {}).get("files", ())}
+            gone.update(KEPT_FILES)
 
             def replaced(directory: str, names: list[str]) -> list[str]:
                 at_top = names if Path(directory) == path else []

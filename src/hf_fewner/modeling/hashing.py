@@ -1,4 +1,4 @@
-"""Knowing an example again without holding its text. Saved models keep these hashes, so they must never change."""
+"""Knowing an example again without holding its text."""
 
 import hashlib
 import json
@@ -45,12 +45,6 @@ def latest_versions(examples: Iterable[Example]) -> tuple[list[Example], list[Ex
             replaced.append(earlier)
             latest[subject] = example
     return list(latest.values()), replaced
-
-
-def rivals(stored: Iterable[int], given: Iterable[int]) -> set[int]:
-    """The stored example hashes that have the subject of a given one."""
-    subjects = {example_hash >> _LABEL_BITS for example_hash in given}
-    return {example_hash for example_hash in stored if example_hash >> _LABEL_BITS in subjects}
 
 
 def _digest(content: Any) -> int:

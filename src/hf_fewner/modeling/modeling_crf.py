@@ -13,16 +13,28 @@ from .base_model import NERModel, required_ids
 from .configuration_crf import BertPartialCRFConfig
 from .crf import CRF
 from .decoding import IMPOSSIBLE
-from .encoder import encode_packed
-from .finding import check_has_types
+from .encoder import encode_views
+from .features import VIEWS, feature_count, piece_index
+from .finding import check_has_types, crf_emissions
 from .passages import IGNORED
 from .pieces import spread_over_pieces, word_starts
-from .scoring import prototype_emissions
+from .prediction import as_iob2
 
 if TYPE_CHECKING:
     from .modeling_manner import MannerForFewShotNER
 
-_HEADS = ["classifier", "span_head", "projection", "prototypes", "crf"]
+_HEADS = ["classifier", "span_head", "projection", "prototypes", "regression", "crf"]
+
+
+class _Regression(nn.Module):
+    """The tables of a MANNER model's regression on words. Here their weights learn by gradients."""
+
+    def __init__(self, hidden: int, types: int) -> None:
+        super().__init__()
+        self.word_weights = nn.Parameter(torch.zeros(3 * types, feature_count(hidden)))
+        self.register_buffer("trust", torch.ones(types))
+        for name in ("centres", "scales"):
+            self.register_buffer(name, torch.zeros(len(VIEWS), hidden))
 
 
 class BertPartialCRF(NERModel):
@@ -42,20 +54,28 @@ class BertPartialCRF(NERModel):
             self.span_head = nn.Linear(hidden, 5)
             self.projection = nn.Linear(hidden, config.projection_size)
             self.prototypes = nn.Embedding(len(config.types), config.projection_size)
+        if config.emissions == "regression":
+            self.regression = _Regression(hidden, len(config.types))
         self.crf = CRF(tags)
         self.post_init()
 
     @classmethod
     def from_manner(cls, manner: "MannerForFewShotNER", **settings: Any) -> Self:
-        """Take over a MANNER model's encoder and types, and if it types mentions, its heads and prototypes too."""
+        """Take over a MANNER model's encoder and types, and if it types mentions, its heads and what they learned."""
         source, has_heads = manner.config, manner.config.typing_unit == "mention"
         shared = {name: getattr(source, name) for name in ("types", "window_size", "dropout")}
         if has_heads:
             shared |= {name: getattr(source, name) for name in ("projection_size", "cosine_scale")}
-        model = cls._around(manner, shared | {"emissions": "prototypes" if has_heads else "linear"} | settings)
-        if has_heads and model.config.emissions == "prototypes":
+        emissions = "regression" if manner.reads_all_views else "prototypes" if has_heads else "linear"
+        model, tables = cls._around(manner, shared | {"emissions": emissions} | settings), manner.tables()
+        if has_heads and model.config.emissions != "linear":
             model.span_head, model.projection = manner.span_head, manner.projection
-            model.prototypes.weight.data.copy_(normalize(manner.support.prototypes[1:], dim=1))
+            prototypes = tables["prototypes"][1:]
+            if "mention_weights" in tables and model.config.emissions == "prototypes":
+                prototypes = prototypes + manner.summary.get_buffer("mention_means")[1:]
+            model.prototypes.weight.data.copy_(normalize(prototypes, dim=1))
+        if model.config.emissions == emissions == "regression":
+            model.regression.load_state_dict({name: tables[name] for name in model.regression.state_dict()})
         return model
 
     def with_types(self, types: Sequence[str]) -> Self:
@@ -77,9 +97,14 @@ class BertPartialCRF(NERModel):
         } & state.keys():
             state[name][new_tags] = learned[name][old_tags]
         state["crf.transitions"][new_tags[:, None], new_tags] = learned["crf.transitions"][old_tags[:, None], old_tags]
-        if self.config.emissions == "prototypes":
+        if self.config.emissions != "linear":
             model.span_head, model.projection = self.span_head, self.projection
             state["prototypes.weight"][new] = learned["prototypes.weight"][old]
+        if self.config.emissions == "regression":
+            for name in ("regression.word_weights", "regression.trust"):
+                state[name].view(len(types), -1)[new] = learned[name].view(len(self.config.types), -1)[old]
+            for name in ("regression.centres", "regression.scales"):
+                state[name].copy_(learned[name])
         return model
 
     @classmethod
@@ -98,18 +123,31 @@ class BertPartialCRF(NERModel):
             else:
                 nn.init.zeros_(parameter)
 
+    @property
+    def reads_all_views(self) -> bool:
+        return self.config.emissions == "regression"
+
     def heads(self) -> list[nn.Linear]:
-        """The layers on a word's state whose outputs `typed_spans` takes."""
         return [self.classifier] if self.config.emissions == "linear" else [self.span_head, self.projection]
 
     def tables(self) -> dict[str, torch.Tensor]:
-        """All else that `typed_spans` needs: the learned transitions, and any `[types, size]` prototypes."""
-        prototypes = {} if self.config.emissions == "linear" else {"prototypes": self.prototypes.weight}
-        return {**dict(self.crf.named_parameters()), **prototypes}
+        tables: dict[str, torch.Tensor] = dict(self.crf.named_parameters())
+        if self.config.emissions == "prototypes":
+            tables["prototypes"] = self.prototypes.weight
+        if self.config.emissions == "regression":  # a prototype may be zeros there, which have no gradient
+            tables |= self.regression.state_dict(keep_vars=True) | {"prototypes": self.prototypes.weight.detach()}
+        return {name: table.float() for name, table in tables.items()}
 
-    def read_words(self, input_ids: torch.Tensor, segment_ids: torch.Tensor, word_index: torch.Tensor) -> torch.Tensor:
+    def read_words(
+        self,
+        input_ids: torch.Tensor,
+        segment_ids: torch.Tensor,
+        word_index: torch.Tensor,
+        last_index: torch.Tensor | None = None,
+    ) -> torch.Tensor:
         """Packed rows to each word's emissions, `[words, 1 + 4 * types]`."""
-        return self._emissions(encode_packed(self.encoder, input_ids, segment_ids).flatten(0, 1)[word_index])
+        index = piece_index(word_index, word_index if last_index is None else last_index, input_ids.numel())
+        return self._emissions(encode_views(self.encoder, input_ids, segment_ids, index, self.reads_all_views))
 
     def forward(
         self,
@@ -126,6 +164,7 @@ class BertPartialCRF(NERModel):
         inputs_embeds: torch.Tensor | None = None,
         output_hidden_states: bool | None = None,
         output_attentions: bool | None = None,
+        last_index: torch.Tensor | None = None,
     ) -> TokenClassifierOutput | tuple[Any, ...]:
         """Tag pieces as a stock token classifier does, or give just the loss of packed, partly labelled texts.
 
@@ -142,11 +181,12 @@ class BertPartialCRF(NERModel):
             inputs_embeds: `[batch, pieces, hidden]`, for stock rows. `input_ids` must still tell where words begin.
             output_hidden_states: For stock rows: whether to give the encoder's.
             output_attentions: The same for its attention weights.
+            last_index: `[words]`, for packed rows and regression emissions: the place of each word's last piece.
         """
         input_ids = required_ids(input_ids)
         output: Any = {}
         if allowed is None:
-            hidden, kinds, output = self.encode_pieces(
+            views, kinds, output = self.encode_pieces(
                 input_ids,
                 attention_mask,
                 inputs_embeds=inputs_embeds,
@@ -154,14 +194,16 @@ class BertPartialCRF(NERModel):
                 output_attentions=output_attentions,
             )
             starts = word_starts(kinds)
-            emissions, lengths = self._emissions(hidden[starts]), starts.sum(dim=1).tolist()
-            output["logits"] = spread_over_pieces(_iob2(self.crf.log_marginals(emissions, lengths)), kinds, IMPOSSIBLE)
+            emissions, lengths = self._emissions(views), starts.sum(dim=1).tolist()
+            output["logits"] = spread_over_pieces(
+                as_iob2(self.crf.log_marginals(emissions, lengths)), kinds, IMPOSSIBLE
+            )
             if labels is not None:
                 allowed = _tags_of_labels(labels[starts], starts.cumsum(dim=1)[starts] == 1, emissions.shape[1])
         elif segment_ids is None or word_index is None or lengths is None:
             raise ValueError("allowed needs segment_ids, word_index and lengths")
         else:
-            emissions = self.read_words(input_ids, segment_ids, word_index)
+            emissions = self.read_words(input_ids, segment_ids, word_index, last_index)
         if allowed is not None:
             losses_of = self.crf.path_losses if self.config.loss == "paths" else self.crf.marginal_losses
             losses = losses_of(emissions, lengths, allowed) * (1 if weights is None else weights)
@@ -169,21 +211,11 @@ class BertPartialCRF(NERModel):
         result = TokenClassifierOutput(**output)
         return result.to_tuple() if return_dict is False else result
 
-    def _emissions(self, hidden: torch.Tensor) -> torch.Tensor:
+    def _emissions(self, views: torch.Tensor) -> torch.Tensor:
         check_has_types(self.config)
         with self.full_precision():
-            hidden = self.dropout(hidden.to(self.crf.transitions.dtype))
-            if self.config.emissions == "linear":
-                return self.classifier(hidden).float()
-            span_logits, vectors = self.span_head(hidden).float(), self.projection(hidden).float()
-            return prototype_emissions(self.config, self.prototypes.weight.float(), span_logits, vectors)
-
-
-def _iob2(bioes: torch.Tensor) -> torch.Tensor:
-    """`[words, 1 + 4 * types]` log-probabilities as `[words, 1 + 2 * types]`."""
-    begin, inside, end, single = bioes[:, 1:].unflatten(1, (-1, 4)).unbind(dim=2)
-    entities = torch.stack([torch.logaddexp(begin, single), torch.logaddexp(inside, end)], dim=2)
-    return torch.cat([bioes[:, :1], entities.flatten(1)], dim=1)
+            tables = self.tables()
+            return crf_emissions(self.config, tables, self.word_outputs(views, tables))
 
 
 def _tags_of_labels(labels: torch.Tensor, is_first: torch.Tensor, tags: int) -> torch.Tensor:

@@ -1,32 +1,42 @@
 """MANNER (Fang et al., ACL 2023): spans from a BIOES head, types from prototypes, and a memory of source types."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import torch
 from torch import nn
+from torch.nn.functional import normalize
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import ModelOutput
 
 from .base_model import NERModel, required_ids
 from .configuration_manner import PUBLISHED_SETTINGS, MannerConfig
+from .correction import trust_in_prior
 from .decoding import IMPOSSIBLE
 from .encoder import encode_packed
 from .evidence import Evidence
+from .finding import Outputs
+from .kept_examples import read_examples, write_examples
+from .learner import Knowledge
 from .memory import Memory
+from .migration import FORMAT_1_VECTORS, migrate, support_of_format_1
 from .objective import ending_loss, episode_loss
 from .passages import IGNORED
 from .pieces import spread_over_pieces, word_starts
-from .prediction import iob2_scores, pool
-from .support import VECTORS_BY_CLASS, Support
+from .prediction import as_iob2, as_positions, tag_scores
+from .regression import word_weights
+from .seen import SeenTexts
+from .support import Summary, Support
 from .targets import DESCRIPTION, Targets
 
 _INFERENCE_HIDDEN_SIZE = 128
+_STANDARDISATION = ("centres", "scales")  # of the encoder, and not of any example
 # Buffers are named one by one, since loading would cast the classes, counts and hashes beside them too.
 _ALWAYS_FP32 = [
-    *("span_head", "projection", "inference", "memory.vectors"),
-    *(f"support.{name}" for name in ("vectors", *VECTORS_BY_CLASS)),
+    *("span_head", "projection", "inference", "memory.vectors", "summary"),
+    *(f"support.{name}" for name in (*Support.NAMES, *FORMAT_1_VECTORS)),
 ]
 
 
@@ -62,7 +72,10 @@ class MannerForFewShotNER(NERModel):
                 nn.Linear(_INFERENCE_HIDDEN_SIZE, size),
             )
         self.memory = Memory(config)
-        self.support = Support(config)
+        config.regression &= config.format_version > 1 and not config.prototype_class
+        self.support: Support = Support(config) if config.format_version > 1 else support_of_format_1(config)  # type: ignore[assignment]
+        self.summary = Summary(config)
+        self.knowledge: Knowledge | None = None
         self.post_init()
 
     @classmethod
@@ -106,16 +119,75 @@ class MannerForFewShotNER(NERModel):
             recalled = self.inference(torch.cat([recalled, means], dim=1).to(self.projection.weight.dtype)).float()
         return torch.lerp(means, recalled, self.config.memory_weight) * means.any(dim=1, keepdim=True)
 
+    def finish_loading(self, source: Any, options: dict[str, Any]) -> None:
+        is_old = self.config.format_version == 1
+        super().finish_loading(source, options)
+        if is_old:
+            migrate(self)
+        elif self.config.keeps_examples:
+            read_examples(self, source, options)
+
+    def save_examples(self, folder: Path, wanted: bool) -> None:
+        super().save_examples(folder, wanted)
+        self.config.keeps_examples = wanted and self.knowledge is not None
+        if wanted and self.knowledge is not None:
+            write_examples(self.knowledge, folder)
+
+    def train(self, mode: bool = True) -> Self:
+        """Training leaves the examples' states stale. What was learned from them stays until the next change."""
+        if mode:
+            self.knowledge = self.knowledge and self.knowledge.to_read_again()
+            seen = SeenTexts.of(self.config)
+            replace(seen, tuned=seen.labelled).keep_in(self.config)
+            if self.config.regression and not self.summary.has_learned:
+                self.summary.scales = torch.zeros_like(self.summary.scales)
+        return super().train(mode)
+
+    def forget(self) -> None:
+        """Drop all types and examples."""
+        config = self.config
+        config.set_types([])
+        config.descriptions, config.example_count, config.negative_rows = {}, 0, 0
+        replace(SeenTexts.of(config), stored={}).keep_in(config)
+        if self.summary.has_learned:
+            config.calibration = self.knowledge.prior_calibration if self.knowledge else None
+        self.knowledge, self.folders_with_examples = None, frozenset()
+        self.support.clear()
+        self.summary.clear(but=_STANDARDISATION)
+
+    def learned_buffers(self) -> dict[str, torch.Tensor]:
+        """Those that the learner's examples add to."""
+        if not self.config.regression:
+            return {"support.sums": self.support.sums, "support.counts": self.support.counts}
+        buffers = self.summary.named_buffers("summary")
+        return {name: buffer for name, buffer in buffers if not name.endswith(_STANDARDISATION)}
+
+    @property
+    def reads_all_views(self) -> bool:
+        return self.summary.has_learned
+
     def heads(self) -> list[nn.Linear]:
-        """The layers on a word's state whose outputs `typed_spans` takes."""
         return [self.span_head, self.projection]
 
     def tables(self) -> dict[str, torch.Tensor]:
-        """All else that `typed_spans` needs, each `[rows, size]`."""
+        if not self.summary.has_learned:
+            return self.prior_tables()
+        learned = {name: buffer.float() for name, buffer in self.summary.named_buffers()}
+        # Heads that were never trained have no opinion worth trusting.
+        trust = trust_in_prior(learned["mentions"], learned["inherited"]) * self.config.is_trained
+        regression = {name: learned[name] for name in ("centres", "scales", "mention_weights")}
+        return (
+            self.prior_tables()
+            | regression
+            | {"trust": trust, "word_weights": word_weights(learned["word_weights"], trust)}
+        )
+
+    def prior_tables(self) -> dict[str, torch.Tensor]:
+        """Those of the prototypes and their rivals."""
         return {
             "prototypes": self.support.prototypes.float(),
             "discriminants": self.support.discriminants.float(),
-            "negatives": self.support.negatives(),
+            "negatives": self.support.negatives.float(),
             "memory_means": self.memory.clouds().means(),
         }
 
@@ -123,11 +195,20 @@ class MannerForFewShotNER(NERModel):
         self, input_ids: torch.Tensor, segment_ids: torch.Tensor, word_index: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Packed rows to each word's span logits, `[words, 5]`, and typing vector, `[words, size]`."""
-        return self._heads(encode_packed(self.encoder, input_ids, segment_ids).flatten(0, 1)[word_index])
+        hidden = encode_packed(self.encoder, input_ids, segment_ids).flatten(0, 1)[word_index]
+        return Outputs.of(self.config, self.apply_heads(hidden[:, None]))[:2]
 
     def unit_evidence(self, word_vectors: torch.Tensor, targets: Targets) -> Evidence:
         """The vector and class of each unit, from `[words, size]` vectors."""
-        return Evidence.of(pool(self.config, word_vectors, *targets["units"].T), targets["classes"])
+        starts, ends = targets["units"].T
+        if self.config.typing_unit != "mention":
+            return Evidence.of(word_vectors[starts], targets["classes"])
+        lengths = ends - starts
+        offsets = lengths.cumsum(dim=0) - lengths
+        words = torch.repeat_interleave(starts - offsets, lengths)
+        words = words + torch.arange(len(words), device=words.device)
+        means = nn.functional.embedding_bag(words, word_vectors, offsets, mode="mean")
+        return Evidence.of(normalize(means, dim=1), targets["classes"])
 
     def forward(
         self,
@@ -159,24 +240,19 @@ class MannerForFewShotNER(NERModel):
         """
         input_ids = required_ids(input_ids)
         if episodes is None:
-            hidden, kinds, states = self.encode_pieces(
+            views, kinds, states = self.encode_pieces(
                 input_ids,
                 attention_mask,
                 inputs_embeds=inputs_embeds,
                 output_hidden_states=output_hidden_states,
                 output_attentions=output_attentions,
             )
-            output = MannerOutput(**self._tag_pieces(hidden, kinds, labels), **states)
+            output = MannerOutput(**self._tag_pieces(views, kinds, labels), **states)
         elif segment_ids is None or word_index is None:
             raise ValueError("episodes need segment_ids and word_index")
         else:
             output = self._score_episodes(*self.read_words(input_ids, segment_ids, word_index), episodes)
         return output.to_tuple() if return_dict is False else output
-
-    def _heads(self, hidden: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        with self.full_precision():
-            hidden = self.dropout(hidden.to(self.span_head.weight.dtype))
-            return self.span_head(hidden).float(), self.projection(hidden).float()
 
     def _score_episodes(
         self, span_logits: torch.Tensor, vectors: torch.Tensor, episodes: list[Targets]
@@ -197,12 +273,12 @@ class MannerForFewShotNER(NERModel):
                 ]
         return MannerOutput(loss=torch.stack(losses).mean(), memory_writes=writes)
 
-    def _tag_pieces(self, hidden: torch.Tensor, kinds: torch.Tensor, labels: torch.Tensor | None) -> dict[str, Any]:
+    def _tag_pieces(self, views: torch.Tensor, kinds: torch.Tensor, labels: torch.Tensor | None) -> dict[str, Any]:
         starts = word_starts(kinds)
         with self.full_precision():
-            (span_logits, vectors), lengths = self._heads(hidden[starts]), starts.sum(dim=1)
-            scores = iob2_scores(self, span_logits, vectors, lengths.tolist())
-            logits = spread_over_pieces(scores, kinds, IMPOSSIBLE)
+            tables, lengths = self.tables(), starts.sum(dim=1)
+            scores = tag_scores(self.config, tables, self.word_outputs(views, tables), lengths.tolist())
+            logits = spread_over_pieces(as_iob2(scores), kinds, IMPOSSIBLE)
             if labels is None:
                 return {"logits": logits}
             # Callers may repeat a word's B- tag on its later pieces, where it can only mean I-.
@@ -210,5 +286,5 @@ class MannerForFewShotNER(NERModel):
             loss = nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten())
             if self.config.typing_unit != "tag":
                 is_last = (starts.cumsum(dim=1) == lengths[:, None])[starts]
-                loss = loss + ending_loss(span_logits, labels[starts], is_last) / (labels != IGNORED).sum()
+                loss = loss + ending_loss(as_positions(scores), labels[starts], is_last) / (labels != IGNORED).sum()
         return {"loss": loss, "logits": logits}

@@ -39,7 +39,7 @@ def negative_log_likelihood(
         positions: `[words]`.
         units: The mentions or words to type, with their true classes.
         prototypes: `[classes, size]`, the means that prototypes are sampled around.
-        negatives: `[rows, size]`. If given, these and the memory compete with the prototypes.
+        negatives: A support's. If given, these and the memory compete with the prototypes.
         weights: `[classes]`, how many mentions each prototype is a mean of. If given, each unit is left out of its own.
     """
     config = model.config

@@ -20,12 +20,14 @@ class Packed(NamedTuple):
     Attributes:
         input_ids: `[rows, length]`.
         segment_ids: `[rows, length]`, each piece's window counted from 1, and 0 for padding.
-        word_index: `[words]`, each word's place in the flattened rows, in the windows' order.
+        word_index: `[words]`, the place of each word's first piece in the flattened rows, in the windows' order.
+        last_index: `[words]`, that of its last piece.
     """
 
     input_ids: np.ndarray
     segment_ids: np.ndarray
     word_index: np.ndarray
+    last_index: np.ndarray
 
 
 def pack(windows: Sequence[Window], *, pad_id: int, share_rows: bool = True) -> Packed:
@@ -42,13 +44,14 @@ def pack(windows: Sequence[Window], *, pad_id: int, share_rows: bool = True) -> 
     length = int(filled.max())
     input_ids = np.full((rows, length), pad_id, dtype=np.int64)
     segment_ids = np.zeros((rows, length), dtype=np.int64)
-    word_index = []
+    word_index, last_index = [], []
     for index, window in enumerate(windows):
         row, start = places[index]
         input_ids[row, start : start + sizes[index]] = window.piece_ids
         segment_ids[row, start : start + sizes[index]] = index + 1
         word_index.append(row * length + start + window.word_pieces)
-    return Packed(input_ids, segment_ids, np.concatenate(word_index))
+        last_index.append(row * length + start + window.last_pieces)
+    return Packed(input_ids, segment_ids, np.concatenate(word_index), np.concatenate(last_index))
 
 
 def read_by_length(

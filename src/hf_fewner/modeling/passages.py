@@ -1,5 +1,6 @@
 """Examples as the model learns from them: windows, with the labels moved from characters to words."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,18 +9,17 @@ import numpy as np
 
 from .decoding import BEGIN, INSIDE, OUTSIDE, span_positions
 from .example import Entity, Example, Undecided, without_overlaps
-from .hashing import hash_example
 from .windows import Window, WindowedText, Windower
 
 IGNORED = -100
 
 
 class Mention(NamedTuple):
-    """A span of words. `label` is None for a span that is known not to be an entity."""
+    """An entity, in words."""
 
     start: int
     end: int
-    label: str | None
+    label: str
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -28,13 +28,16 @@ class Passage:
 
     Attributes:
         positions: `[words]`, BIOES tags, and `IGNORED` where the tag is unknown.
-        example_hash: Identifies the example without holding its text.
     """
 
     windows: list[Window]
     positions: np.ndarray
     mentions: list[Mention]
-    example_hash: int = 0
+
+    @property
+    def first_pieces(self) -> np.ndarray:
+        """`[words]`, the id of each word's first piece, which tells strings apart well enough."""
+        return np.concatenate([window.piece_ids[window.word_pieces] for window in self.windows])
 
     @property
     def pieces(self) -> int:
@@ -98,14 +101,12 @@ def split_example(example: Example, text: WindowedText, types: Collection[str]) 
     for start, end, _ in (*entities, *word_undecided(example, text.words, entities)):
         positions[start:end] = span_positions(end - start)
 
-    example_hash = hash_example(example)
     windows, first, last = [], 0, 0
     for window in text.windows:
         windows.append(window)
         last += len(window.word_pieces)
         if positions[last - 1] not in (BEGIN, INSIDE):
-            mentions = [
-                Mention(start - first, end - first, label) for start, end, label in entities if first <= start < last
-            ]
-            yield Passage(windows, positions[first:last], mentions, example_hash)
+            own = entities[bisect_left(entities, (first,)) : bisect_left(entities, (last,))]
+            mentions = [Mention(start - first, end - first, label) for start, end, label in own]
+            yield Passage(windows, positions[first:last], mentions)
             windows, first = [], last

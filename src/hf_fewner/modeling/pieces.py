@@ -54,6 +54,13 @@ def word_starts(kinds: torch.Tensor) -> torch.Tensor:
     return (kinds != SPECIAL) & ~continues
 
 
+def word_places(kinds: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The `[words]` places of each word's first piece and of its last, in the flattened `[batch, pieces]`."""
+    starts = word_starts(kinds)
+    goes_on = torch.nn.functional.pad(((kinds != SPECIAL) & ~starts)[:, 1:], (0, 1))
+    return starts.flatten().nonzero()[:, 0], ((kinds != SPECIAL) & ~goes_on).flatten().nonzero()[:, 0]
+
+
 def spread_over_pieces(word_scores: torch.Tensor, kinds: torch.Tensor, impossible: float) -> torch.Tensor:
     """`[words, tags]` IOB2 log-probabilities as `[batch, pieces, tags]`. A word's later pieces continue its entity."""
     starts = word_starts(kinds)

@@ -1,8 +1,8 @@
 """The pipeline that a saved model brings along: raw text in, entities out."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,17 +10,18 @@ import numpy as np
 import torch
 from transformers import Pipeline
 
+from .adding import add_examples
 from .descriptions import Describe
 from .encoder import make_windower
 from .example import Example
-from .finding import Found, Tables
+from .finding import Tables
 from .folders import replacing
 from .hardware import fastest_precision, use_one_thread_if_forked
-from .learning import add_examples
+from .learner import Learner
 from .pushing import push_model, take_push_options
 from .tagger import Tagger
-from .tagging import head_outputs, is_crf, numpy_tables
-from .windows import Window, WindowedText
+from .tagging import head_outputs, numpy_tables
+from .windows import Window
 
 if TYPE_CHECKING:
     from .modeling_crf import BertPartialCRF
@@ -58,13 +59,35 @@ class FewShotNERPipeline(Tagger, Pipeline):  # type: ignore[misc]
         `describe` gives descriptions by type name, or as `NAME[=TEXT]`, and declares a type if it is new.
         An example replaces an earlier one of the same text. A call that fails or is interrupted changes nothing.
         """
-        add_examples(self.model, self._windower, examples, describe)
+        with self.computing():
+            add_examples(self.model, self._windower, examples, describe)
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
-        """Write the model folder whole or not at all. A folder that holds anything but a model is refused."""
+    @property
+    def learner(self) -> Learner:
+        """Call it within `computing`, so that it reads texts as tagging does."""
+        return Learner(self.model, self._windower)
+
+    @contextmanager
+    def computing(self) -> Iterator[None]:
+        """A context with the pipeline's device and precision."""
+        use_one_thread_if_forked()
+        if self.model.training:  # as a Trainer leaves it
+            self.model.eval()
+        precision = fastest_precision(self.model.encoder) if self._chooses_precision else None
+        with self.device_placement(), torch.autocast(self.model.device.type, precision) if precision else nullcontext():
+            yield
+
+    def save_pretrained(
+        self, save_directory: str | os.PathLike[str], *, keep_examples: bool | None = None, **kwargs: Any
+    ) -> None:
+        """Write the model folder whole or not at all. A folder that holds anything but a model is refused.
+
+        `keep_examples` adds the examples' texts and labels. By default only a folder that has them already does.
+        """
         destination, push = Path(save_directory).resolve(), take_push_options(save_directory, kwargs)
+        keep_examples = self.model.keeps_examples_in(destination, keep_examples)
         with replacing(save_directory) as folder:
-            self.model.save_pretrained(folder, card=False, **kwargs)
+            self.model.save_pretrained(folder, card=False, keep_examples=keep_examples, **kwargs)
             self.model.save_card(folder, destination.name, earlier=destination)
             self.tokenizer.save_pretrained(folder)
         if push:
@@ -74,21 +97,9 @@ class FewShotNERPipeline(Tagger, Pipeline):  # type: ignore[misc]
         """Upload what `save_pretrained` writes, in one commit. The options are transformers' own."""
         return push_model(self.model, self.tokenizer, repo_id, **options)
 
-    def _find(self, texts: list[WindowedText]) -> list[Found]:
-        use_one_thread_if_forked()
-        if self.model.training:  # as a Trainer leaves it
-            self.model.eval()
-        with self.device_placement():
-            precision = fastest_precision(self.model.encoder) if self._chooses_precision else None
-            with torch.autocast(self.model.device.type, precision) if precision else nullcontext():
-                return super()._find(texts)
-
-    def _head_outputs(self, windows: Sequence[Window]) -> np.ndarray:
-        return head_outputs(self.model, windows)
+    def _head_outputs(self, windows: Sequence[Window], tables: Tables) -> np.ndarray:
+        with self.computing():
+            return head_outputs(self.model, windows, tables)
 
     def _tables(self) -> Tables:
         return numpy_tables(self.model)
-
-    def _stored_mentions(self) -> tuple[np.ndarray, ...] | None:
-        model: Any = self.model
-        return None if is_crf(model) else tuple(part.cpu().numpy() for part in model.support.mentions())

@@ -1,63 +1,60 @@
-"""MANNER's spans and types as tensors, for the losses and for the logits of a stock token classifier."""
+"""MANNER's spans and types as tensors, for the logits of a stock token classifier and for a student."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
 import torch
-from torch.nn.functional import normalize
+from torch.nn.functional import pad
 
+from .arrays import as_numpy
 from .configuration_manner import MannerConfig
-from .decoding import BEGIN, END, INSIDE, OUTSIDE, SINGLE, Spans, decode
-from .finding import check_has_types
-from .scoring import class_scores, sway
+from .correction import emissions_of, mention_logits, mention_vectors
+from .crf import CRF
+from .decoding import IMPOSSIBLE, OUTSIDE, decode
+from .finding import Outputs, check_has_types, word_scores
+from .scoring import class_scores, over_spans, positions_and_classes
 
-if TYPE_CHECKING:
-    from .modeling_manner import MannerForFewShotNER
-
-
-def span_means(values: torch.Tensor, starts: torch.Tensor, ends: torch.Tensor) -> torch.Tensor:
-    """The mean of `[words, size]` values over each of `[spans]` ranges, as `[spans, size]`."""
-    lengths = ends - starts
-    offsets = lengths.cumsum(dim=0) - lengths
-    words = torch.repeat_interleave(starts - offsets, lengths)
-    words = words + torch.arange(len(words), device=words.device)
-    return torch.nn.functional.embedding_bag(words, values, offsets, mode="mean")
+Tables = Mapping[str, torch.Tensor]
 
 
-def pool(config: MannerConfig, vectors: torch.Tensor, starts: torch.Tensor, ends: torch.Tensor) -> torch.Tensor:
-    """The `[units, size]` vectors that get typed: mentions of unit length, or single words."""
-    return normalize(span_means(vectors, starts, ends), dim=1) if config.typing_unit == "mention" else vectors[starts]
+def tag_scores(config: MannerConfig, tables: Tables, outputs: torch.Tensor, lengths: Sequence[int]) -> torch.Tensor:
+    """`[words, 1 + 4 * types]` log-probabilities of BIOES tags: the product of position and type (Equation 11).
 
-
-def sway_spans(model: "MannerForFewShotNER", span_logits: torch.Tensor, vectors: torch.Tensor) -> torch.Tensor:
-    """`[words, 5]` logits that favour the words whose `[words, size]` vectors resemble a prototype of the model."""
-    return sway(model.config, model.support.prototypes.float(), span_logits, vectors)
-
-
-def find_spans(span_logits: torch.Tensor, lengths: Sequence[int]) -> Spans:
-    """The untyped spans in `[words, 5]` logits of texts with these numbers of words."""
-    return decode(span_logits.detach().log_softmax(dim=1).cpu().numpy(), lengths)
-
-
-def iob2_scores(
-    model: "MannerForFewShotNER", span_logits: torch.Tensor, vectors: torch.Tensor, lengths: Sequence[int]
-) -> torch.Tensor:
-    """`[words, tags]`: log-probabilities of IOB2 tags, the product of position and type (Equation 11)."""
-    check_has_types(model.config)
-    config, span_logits = model.config, sway_spans(model, span_logits, vectors)
-    if config.typing_unit == "mention":
-        # A word in a decoded span takes that span's type. Any other is typed as a span of its own.
-        starts = torch.arange(len(vectors))
-        ends = starts + 1
-        spans = find_spans(span_logits, lengths)
-        for start, end in zip(spans.starts.tolist(), spans.ends.tolist(), strict=True):
-            starts[start:end], ends[start:end] = start, end
-        vectors = pool(config, vectors, starts.to(vectors.device), ends.to(vectors.device))
-    types = class_scores(config, model.tables(), vectors)  # [words, classes]
+    Tag typing knows only IOB2, so there B and S share a probability in halves, and so do I and E.
+    """
+    check_has_types(config)
+    parts = Outputs.of(config, outputs)
     if config.typing_unit == "tag":
-        return types
-    positions = span_logits.log_softmax(dim=1)
-    begins, continues = positions[:, [BEGIN, SINGLE]].logsumexp(dim=1), positions[:, [INSIDE, END]].logsumexp(dim=1)
-    outside = torch.logaddexp(positions[:, OUTSIDE], torch.logaddexp(begins, continues) + types[:, 0])
-    entities = types[:, 1:, None] + torch.stack([begins, continues], dim=1)[:, None, :]  # [words, types, 2]
-    return torch.cat([outside[:, None], entities.flatten(1)], dim=1)
+        iob2 = class_scores(config, tables, parts.vectors)
+        halves = iob2[:, 1:].unflatten(1, (-1, 2))[:, :, [0, 1, 1, 0]] - iob2.new_tensor(2).log()
+        return torch.cat([iob2[:, :1], halves.flatten(1)], dim=1)
+    if "word_weights" in tables:
+        positions, classes = _corrected(config, tables, parts, lengths)
+    else:
+        positions, classes = positions_and_classes(config, tables, parts.span_logits, parts.vectors, lengths)
+    outside = torch.logaddexp(positions[:, OUTSIDE], positions[:, 1:].logsumexp(dim=1) + classes[:, 0])
+    return torch.cat([outside[:, None], (classes[:, 1:, None] + positions[:, None, 1:]).flatten(1)], dim=1)
+
+
+def as_positions(bioes: torch.Tensor) -> torch.Tensor:
+    """`[words, 1 + 4 * types]` log-probabilities as `[words, 5]`."""
+    return torch.cat([bioes[:, :1], bioes[:, 1:].unflatten(1, (-1, 4)).logsumexp(dim=1)], dim=1)
+
+
+def as_iob2(bioes: torch.Tensor) -> torch.Tensor:
+    """`[words, 1 + 4 * types]` log-probabilities as `[words, 1 + 2 * types]`."""
+    begin, inside, end, single = bioes[:, 1:].unflatten(1, (-1, 4)).unbind(dim=2)
+    entities = torch.stack([torch.logaddexp(begin, single), torch.logaddexp(inside, end)], dim=2)
+    return torch.cat([bioes[:, :1], entities.flatten(1)], dim=1)
+
+
+def _corrected(
+    config: MannerConfig, tables: Tables, parts: Outputs, lengths: Sequence[int]
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """As `positions_and_classes`, with the regression's corrections."""
+    scores = word_scores(config, tables, parts, lengths)
+    emissions = emissions_of(scores)
+    marginals = CRF(emissions.shape[1]).to(emissions.device).requires_grad_(False).log_marginals(emissions, lengths)
+    types = marginals[:, 1:].unflatten(1, (-1, 4)).logsumexp(dim=2).log_softmax(dim=1)
+    spans = decode(as_numpy(emissions), lengths)
+    by_span = mention_logits(scores, spans, mention_vectors(parts.vectors, spans) @ tables["mention_weights"].T)
+    return as_positions(marginals), over_spans(pad(types, (1, 0), value=IMPOSSIBLE), by_span.log_softmax(dim=1), spans)

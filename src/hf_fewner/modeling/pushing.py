@@ -12,10 +12,12 @@ from huggingface_hub import CommitInfo, HfApi
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalTokenNotFoundError, OfflineModeIsEnabled
 
 from .errors import InputError
+from .folders import KEPT_FILES
 from .readmes import README, SPARE_CARD, is_edited, warn_of_kept_readme
 
 # Files of an earlier push, which would be taken for the new model's.
 _EARLIER_FILES = ["model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json", SPARE_CARD]
+_EARLIER_FILES += KEPT_FILES
 _PUSH_OPTIONS = ("repo_id", "commit_message", "create_pr", "private", "token")
 
 
@@ -32,6 +34,7 @@ def push_model(
     create_pr: bool = False,
     max_shard_size: int | str | None = None,
     tags: str | list[str] | None = None,
+    keep_examples: bool = False,
 ) -> CommitInfo:
     """Upload a model, and a tokenizer unless it is None, in one commit. No folder of the user's is touched."""
     with explained_push(repo_id):
@@ -39,7 +42,7 @@ def push_model(
     if tags:
         model.add_model_tags(tags)
     with tempfile.TemporaryDirectory() as scratch:
-        model.save_pretrained(scratch, max_shard_size=max_shard_size or "50GB", card=False)
+        model.save_pretrained(scratch, max_shard_size=max_shard_size or "50GB", card=False, keep_examples=keep_examples)
         model.save_card(Path(scratch), repo_id)
         if tokenizer is not None:
             tokenizer.save_pretrained(scratch)

@@ -25,7 +25,7 @@ def piece_budget(device: torch.device) -> int:
     return _PIECES_AT_ONCE.get(device.type, _PIECES_AT_ONCE_ON_AN_ACCELERATOR)
 
 
-def packed_batches(model: "NERModel", windows: Sequence[Window]) -> Iterator[dict[str, torch.Tensor]]:
+def _packed_batches(model: "NERModel", windows: Sequence[Window]) -> Iterator[dict[str, torch.Tensor]]:
     """The arguments of `read_words` for the windows, a budget of pieces at a time."""
     for batch in batches(windows, lambda window: len(window.piece_ids), piece_budget(model.device)):
         inputs = packed_inputs(batch, model.config.encoder_config)
@@ -36,7 +36,7 @@ def read_windows(model: "MannerForFewShotNER", windows: Sequence[Window]) -> tup
     """The span logits `[words, 5]` and typing vectors `[words, size]` of the windows' words."""
     logits = [torch.zeros(0, 5, device=model.device)]
     vectors = [torch.zeros(0, model.config.projection_size, device=model.device)]
-    for inputs in packed_batches(model, windows):
+    for inputs in _packed_batches(model, windows):
         batch_logits, batch_vectors = model.read_words(**inputs)
         logits.append(batch_logits)
         vectors.append(batch_vectors)

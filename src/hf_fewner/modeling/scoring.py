@@ -3,36 +3,22 @@
 `config` is a model's config, or any object with the same values.
 """
 
-import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from .decoding import IMPOSSIBLE, OUTSIDE
-
-Array = Any
-
-
-def unit(vectors: Array) -> Array:
-    """`[rows, size]` vectors at unit length. Zeros stay zeros."""
-    return vectors / _library(vectors).linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
-
-
-def log_softmax(logits: Array) -> Array:
-    """Over each of `[rows, classes]`."""
-    if not isinstance(logits, np.ndarray):
-        return logits.log_softmax(dim=1)
-    logits = logits - logits.max(axis=1, keepdims=True)
-    return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+from .arrays import Array, as_numpy, beside, best, library, log_softmax, span_means, unit
+from .decoding import IMPOSSIBLE, OUTSIDE, Spans, decode
+from .runs import ranges
 
 
 def type_logits(config: Any, vectors: Array, prototypes: Array, rivals: tuple[Array, Array] | None) -> Array:
     """`[units, size]` vectors against `[classes, size]` prototypes, as `[units, classes]` (MANNER's Equation 10).
 
-    Class 0 scores the nearest of the `rivals`: the means of the memory's types, and spans known not to be entities.
+    Class 0 scores the nearest of the `rivals`: the means of the memory's types, and a support's `negatives`.
     """
-    xp, absent = _library(vectors), ~prototypes.any(1)
+    xp, absent = library(vectors), ~prototypes.any(1)
     if config.typing_unit != "mention":
         absent[0] |= config.typing_unit == "word"
         return xp.where(absent, IMPOSSIBLE, vectors @ prototypes.T)
@@ -45,9 +31,9 @@ def type_logits(config: Any, vectors: Array, prototypes: Array, rivals: tuple[Ar
     similarities = [
         xp.full_like(vectors[:, :1], -1.0),
         xp.where(related, -1.0, vectors @ sources.T - config.memory_margin),
-        vectors @ negatives.T - config.negative_margin,
+        vectors @ negatives[:, :-1].T - negatives[:, -1],
     ]
-    return xp.hstack([config.cosine_scale * _best(xp.hstack(similarities)), logits])
+    return xp.hstack([config.cosine_scale * best(xp.hstack(similarities)), logits])
 
 
 def rerank(logits: Array, scores: Array) -> Array:
@@ -55,22 +41,24 @@ def rerank(logits: Array, scores: Array) -> Array:
 
     The best type keeps the best logit, so the same spans are rejected, and a type that was impossible stays so.
     """
-    xp, types = _library(logits), logits[:, 1:]
+    xp, types = library(logits), logits[:, 1:]
     scores = xp.where(types <= IMPOSSIBLE, 2 * IMPOSSIBLE, scores[:, 1:])
-    return xp.hstack([logits[:, :1], (scores + (_best(types) - _best(scores))).clip(min=IMPOSSIBLE)])
+    return xp.hstack([logits[:, :1], (scores + (best(types) - best(scores))).clip(min=IMPOSSIBLE)])
 
 
 def class_scores(config: Any, tables: Mapping[str, Array], vectors: Array) -> Array:
-    """`[units, classes]` log-probabilities under the stored support, which is in a MANNER model's `tables`."""
-    logits = type_logits(config, vectors, tables["prototypes"], (tables["memory_means"], tables["negatives"]))
-    if config.whitening and config.typing_unit == "mention":
-        logits = rerank(logits, config.cosine_scale * vectors @ tables["discriminants"].T)
+    """`[units, classes]` log-probabilities under the prototypes in a MANNER model's `tables`."""
+    prototypes, discriminants = tables["prototypes"], tables["discriminants"]
+    logits = type_logits(config, vectors, prototypes, (tables["memory_means"], tables["negatives"]))
+    if discriminants.any():
+        rows = library(vectors).where(discriminants.any(1)[:, None], discriminants, unit(prototypes))
+        logits = rerank(logits, config.cosine_scale * vectors @ rows.T)
     return log_softmax(logits)
 
 
 def favour_entities(span_logits: Array, amounts: Array | float) -> Array:
     """`[words, 5]` logits in which O is lower by `[words]` amounts, or by one for all."""
-    return _library(span_logits).hstack([(span_logits[:, OUTSIDE] - amounts)[:, None], span_logits[:, 1:]])
+    return library(span_logits).hstack([(span_logits[:, OUTSIDE] - amounts)[:, None], span_logits[:, 1:]])
 
 
 def sway(config: Any, prototypes: Array, span_logits: Array, vectors: Array) -> Array:
@@ -78,22 +66,30 @@ def sway(config: Any, prototypes: Array, span_logits: Array, vectors: Array) -> 
 
     The span head knows nothing of the user's types, so by itself it passes over most entities that are not names.
     """
-    if not (config.span_affinity and config.typing_unit == "mention" and config.types):
+    if not (config.span_affinity and config.typing_unit == "mention" and prototypes[1:].any()):
         return span_logits
-    nearest = _best(unit(vectors) @ unit(prototypes[1:]).T)[:, 0]
+    nearest = best(unit(vectors) @ unit(prototypes[1:]).T)[:, 0]
     return favour_entities(span_logits, config.span_affinity * (nearest - config.neutral_similarity))
 
 
-def prototype_emissions(config: Any, prototypes: Array, span_logits: Array, vectors: Array) -> Array:
-    """A CRF's `[words, 1 + 4 * types]` emissions: a position's score plus a type's log-probability, by cosine."""
-    types = log_softmax(config.cosine_scale * (unit(vectors) @ unit(prototypes).T))  # [words, types]
-    entities = (types[:, :, None] + span_logits[:, None, 1:]).reshape(len(types), 4 * len(prototypes))
-    return _library(vectors).hstack([span_logits[:, :1], entities])
+def find_spans(span_logits: Array, lengths: Sequence[int]) -> Spans:
+    """The untyped spans in `[words, 5]` logits of texts with these numbers of words."""
+    return decode(as_numpy(span_logits), lengths)
 
 
-def _best(scores: Array) -> Array:
-    return _library(scores).amax(scores, axis=1, keepdims=True)
+def over_spans(by_word: Array, by_span: Array, spans: Spans) -> Array:
+    """`[words, size]` values in which the words of each span have its row of `[spans, size]`."""
+    rows = np.arange(len(by_word))
+    rows[ranges(spans.starts, spans.ends)] = len(rows) + np.repeat(np.arange(len(by_span)), spans.ends - spans.starts)
+    return library(by_word).vstack([by_word, by_span])[beside(by_word, rows)]
 
 
-def _library(array: Array) -> Any:
-    return np if isinstance(array, np.ndarray) else sys.modules["torch"]
+def positions_and_classes(
+    config: Any, tables: Mapping[str, Array], span_logits: Array, vectors: Array, lengths: Sequence[int]
+) -> tuple[Array, Array]:
+    """Log-probabilities by the prototypes: `[words, 5]` of each word's position, `[words, classes]` of its class."""
+    span_logits = sway(config, tables["prototypes"], span_logits, vectors)
+    if config.typing_unit == "mention":  # a word outside the decoded spans is typed as a span of its own
+        spans = find_spans(span_logits, lengths)
+        vectors = unit(over_spans(vectors, span_means(vectors, spans.starts, spans.ends), spans))
+    return log_softmax(span_logits), class_scores(config, tables, vectors)

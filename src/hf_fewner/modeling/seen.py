@@ -1,13 +1,18 @@
-"""Which texts a model has learned from, as the hashes in its config's `text_hashes`."""
+"""Which texts a model has learned from. It knows each by a hash while it is in memory, and saves none of those."""
 
-from collections.abc import Collection, Iterable, Mapping
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Self
 
 from .example import Example
 from .hashing import hash_example, hash_text
 
-_KINDS = ("stored", "tuned", "corpus")  # a later release may add others, which are left as they are
+_KINDS = ("stored", "tuned", "corpus", "files")
+_FEWEST_TEXTS, _MOST_FILES = 3, 16
+_ROUNDS = 100_000  # whoever knows all but a name of a training set could otherwise try names by the million
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,34 +20,56 @@ class SeenTexts:
     """Values of `hash_text`, by how the model met them.
 
     Attributes:
-        stored: The texts of the support, by their examples' hashes. They go when those are withdrawn.
+        stored: The texts of the learner's examples, by those examples' hashes. They go when those are withdrawn.
         tuned: Labelled texts that the weights were trained on, which nothing takes back.
         corpus: Texts that they were trained on with propagated or a model's labels.
+        files: The labelled texts again, by the file that they came from.
+        training_sets: Digests of whole sets of texts, which is all that a saved model knows.
     """
 
     stored: Mapping[str, str] = field(default_factory=dict)
     tuned: Collection[str] = ()
     corpus: Collection[str] = ()
+    files: Sequence[Collection[str]] = ()
+    training_sets: Collection[str] = ()
 
     @classmethod
     def of(cls, config: Any) -> Self:
-        return cls(**{kind: hashes for kind, hashes in config.text_hashes.items() if kind in _KINDS})
+        hashes = {kind: hashes for kind, hashes in config.text_hashes.items() if kind in _KINDS}
+        return cls(**hashes, training_sets=config.training_sets)
 
     def keep_in(self, config: Any) -> None:
-        values = {"stored": dict(self.stored), "tuned": sorted(self.tuned), "corpus": sorted(self.corpus)}
-        config.text_hashes = {kind: hashes for kind, hashes in (config.text_hashes | values).items() if hashes}
+        config.text_hashes = {kind: hashes for kind in _KINDS if (hashes := getattr(self, kind))}
+        config.training_sets = list(self.training_sets)
 
     @property
     def labelled(self) -> set[str]:
         return {*self.stored.values(), *self.tuned}
 
+    def digests(self) -> list[str]:
+        """What is saved: a digest of all the labelled texts together, and one of each file's."""
+        labelled = self.labelled
+        sets = [labelled, *(texts for texts in self.files if labelled.issuperset(texts))]
+        return sorted({*self.training_sets, *filter(None, map(_digest, sets))})
+
+    def labelled_among(self, examples: Sequence[Example]) -> set[str]:
+        """The hashes of those texts that the model was given labels for, as far as it can tell."""
+        texts = {hash_text(example.text) for example in examples}
+        sets = [texts, *_by_file(examples)] if self.training_sets else []
+        return (texts & self.labelled).union(*(some for some in sets if _digest(some) in self.training_sets))
+
     def with_stored(self, examples: Iterable[Example]) -> Self:
         added = {str(hash_example(example)): hash_text(example.text) for example in examples}
         return replace(self, stored={**self.stored, **added})
 
-    def without_stored(self, example_hashes: Iterable[int]) -> Self:
-        gone = set(map(str, example_hashes))
-        return replace(self, stored={key: text for key, text in self.stored.items() if key not in gone})
+    def without_stored(self, examples: Iterable[Example]) -> Self:
+        stored = dict(self.stored)
+        for example in examples:
+            stored.pop(str(hash_example(example)), None)
+        return replace(self, stored=stored)
+
+    def with_files(self, examples: Iterable[Example]) -> Self:
+        return replace(self, files=[*self.files, *_by_file(examples)])
 
     def with_training(self, gold: Iterable[Example], corpus: Iterable[Example] = ()) -> Self:
         return replace(
@@ -52,10 +79,29 @@ class SeenTexts:
         )
 
     def without_support(self) -> Self:
-        """For a model that took over this one's knowledge, but has no support to withdraw an example from."""
+        """For a model that took over this one's knowledge, but has no example to withdraw."""
         return replace(self, stored={}, tuned=self.labelled)
 
 
 def seen_by(tagger: Any) -> SeenTexts:
     """What a pipeline or an export has learned from."""
     return SeenTexts.of(tagger.config)
+
+
+def _by_file(examples: Iterable[Example]) -> list[set[str]]:
+    files = defaultdict(set)
+    for example in examples:
+        files[example.origin.rpartition(":")[0]].add(hash_text(example.text))
+    return sorted(files.values(), key=len, reverse=True)[:_MOST_FILES]
+
+
+def _digest(texts: Collection[str]) -> str | None:
+    """None for so few texts that it would be a hash of each."""
+    return (
+        _stretched(hashlib.sha256(" ".join(sorted(texts)).encode()).digest()) if len(texts) >= _FEWEST_TEXTS else None
+    )
+
+
+@lru_cache
+def _stretched(digest: bytes) -> str:
+    return hashlib.pbkdf2_hmac("sha256", digest, b"hf_fewner training set", _ROUNDS, 4).hex()

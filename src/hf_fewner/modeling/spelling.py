@@ -9,7 +9,8 @@ from .words import is_unspaced
 
 # The start of a very long word tells what it is. The entity still covers all of it.
 _MAX_WORD_CHARACTERS = 64
-_JOINERS = [*map(ord, "-.'’/&_:,@+")]
+_JOINERS = [*map(ord, "-.'’/&_@+")]
+_JOINERS_OF_DIGITS = [*map(ord, ":,")]  # elsewhere they part a field's name from its value, or two values
 _PLAIN_QUOTES = str.maketrans("’‘“”", "''\"\"")
 
 
@@ -27,7 +28,9 @@ def spell(texts: Sequence[str], words: np.ndarray, owners: np.ndarray, apart: np
     codes = np.frombuffer("\n".join([*texts, ""]).encode("utf-32-le", "surrogatepass"), dtype="<u4")
     starts, ends = words.T + np.cumsum([0, *(len(text) + 1 for text in texts)])[owners]
     touches = (starts == np.append(-1, ends)[:-1]) & ~apart[owners]
-    is_joiner = (ends - starts == 1) & np.isin(codes[starts], _JOINERS)
+    in_number = _each(str.isdigit, codes[starts - 1]) & _each(str.isdigit, codes[ends])
+    is_joiner = np.isin(codes[starts], _JOINERS) | (np.isin(codes[starts], _JOINERS_OF_DIGITS) & in_number)
+    is_joiner &= ends - starts == 1
     joins = touches & is_joiner & _each(str.isalnum, codes[starts - 1]) & _each(str.isalnum, codes[ends])
     unspaced = _each(is_unspaced, codes[starts])
     attached = joins | (touches & unspaced & np.roll(unspaced, 1))

@@ -33,17 +33,13 @@ class Tagger:
         """The model's config, or an object with the same values."""
         raise NotImplementedError
 
-    def _head_outputs(self, windows: Sequence[Window]) -> np.ndarray:
-        """`[words, width]`: the outputs of the model's `heads()` for the windows' words, side by side."""
+    def _head_outputs(self, windows: Sequence[Window], tables: Tables) -> np.ndarray:
+        """`[words, width]`: the model's `word_outputs` for the windows' words, under these tables."""
         raise NotImplementedError
 
     def _tables(self) -> Tables:
         """The model's `tables()`."""
         raise NotImplementedError
-
-    def _stored_mentions(self) -> tuple[np.ndarray, ...] | None:
-        """The support's `[rows, size]` vectors with their `[rows]` classes and weights, if it is at hand."""
-        return None
 
     @property
     def types(self) -> list[str]:
@@ -93,8 +89,9 @@ class Tagger:
         return [found for part in parts for found in self._find(self.preprocess(part)[1])]
 
     def _find(self, texts: list[WindowedText]) -> list[Found]:
-        outputs = self._head_outputs([window for text in texts for window in text.windows])
-        return find_entities(self.config, self._tables(), outputs, texts)
+        tables = self._tables()
+        outputs = self._head_outputs([window for text in texts for window in text.windows], tables)
+        return find_entities(self.config, tables, outputs, texts)
 
     def _sanitize_parameters(
         self,

@@ -1,17 +1,20 @@
 """A model at work without gradients: tagging texts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 import torch
 
+from .arrays import as_numpy
 from .chains import allowed_tags
 from .configuration_crf import BertPartialCRFConfig
 from .decoding import Spans
 from .encoder import encode_words
 from .example import Example
-from .finding import Found, find_entities, typed_spans
+from .features import VIEWS
+from .finding import Found, Tables, find_entities, typed_spans
 from .hardware import pieces_in_free_memory
 from .packing import Packed, batches, read_by_length
 from .reading import piece_budget
@@ -46,23 +49,40 @@ def complete(model: "NERModel", windower: Windower, examples: Sequence[Example])
 
 
 @torch.no_grad()
-def head_outputs(model: Any, windows: Sequence[Window]) -> np.ndarray:
-    """`[words, width]`: the outputs of the model's `heads()` for the windows' words, side by side."""
-    device, config, heads = model.device, model.config.encoder_config, model.heads()
+def read_views(
+    model: "NERModel", windows: Sequence[Window], finish: Callable[[torch.Tensor], torch.Tensor], *, all_views: bool
+) -> np.ndarray:
+    """`[words, width]`: what `finish` makes of the `[words, views, hidden]` states of the windows' words.
+
+    Without `all_views` it gets only the last view, which is what the heads read.
+    """
+    device, config = model.device, model.config.encoder_config
+
+    def finished(views: torch.Tensor) -> np.ndarray:
+        with model.full_precision():
+            return as_numpy(finish(views.float()))
 
     def read(packed: Packed) -> np.ndarray:
-        hidden = encode_words(model.encoder, *(send(torch.from_numpy(array), device) for array in packed))
-        with model.full_precision():
-            return torch.hstack([head(hidden.to(head.weight.dtype)) for head in heads]).float().cpu().numpy()
+        inputs = (send(torch.from_numpy(array), device) for array in packed)
+        return finished(encode_words(model.encoder, *inputs, all_views=all_views))
 
     return read_by_length(
         windows,
         read,
-        width=sum(head.out_features for head in heads),
+        width=finished(torch.zeros(0, len(VIEWS), config.hidden_size, device=device)).shape[1],
         pad_id=config.pad_token_id or 0,
         budget=_tagging_budget(device, config.hidden_size),
         out_of_memory=(torch.OutOfMemoryError,),
     )
+
+
+@torch.no_grad()
+def head_outputs(model: "NERModel", windows: Sequence[Window], tables: Tables | None = None) -> np.ndarray:
+    """`[words, width]`: the model's `word_outputs` for the windows' words, by default under its own tables."""
+    tensors = (
+        {name: torch.from_numpy(table).to(model.device) for name, table in tables.items()} if tables else model.tables()
+    )
+    return read_views(model, windows, partial(model.word_outputs, tables=tensors), all_views="word_weights" in tensors)
 
 
 def _tagging_budget(device: torch.device, hidden_size: int) -> int:
@@ -74,7 +94,7 @@ def _tagging_budget(device: torch.device, hidden_size: int) -> int:
 def numpy_tables(model: Any) -> dict[str, np.ndarray]:
     """The model's `tables()`, for `typed_spans`."""
     with model.full_precision():
-        return {name: table.detach().float().cpu().numpy() for name, table in model.tables().items()}
+        return {name: as_numpy(table) for name, table in model.tables().items()}
 
 
 def decode_windows(

@@ -37,7 +37,7 @@ def make_targets(
     config: MannerConfig, types: Sequence[str], passages: Sequence[Passage], roles: Sequence[int] | None = None
 ) -> Targets:
     """Label the passages for `types`. Each passage has a role, by default `SUPPORT`."""
-    class_of = {name: index for index, name in enumerate([None, *types])}
+    class_of = {name: index for index, name in enumerate(types, 1)}
     all_positions, rows, offset = [], [], 0
     for index, passage in enumerate(passages):
         positions = passage.positions.copy()
@@ -75,7 +75,7 @@ def to_device(targets: Targets, device: torch.device) -> Targets:
 def _units(typing: str, mentions: list[tuple[int, int, int]], positions: np.ndarray) -> list[tuple[int, int, int]]:
     if typing == "mention":
         return mentions
-    words = [(word, start, index) for start, end, index in mentions if index for word in range(start, end)]
+    words = [(word, start, index) for start, end, index in mentions for word in range(start, end)]
     if typing == "word":
         return [(word, word + 1, index) for word, _, index in words]
     outside = [(word, word + 1, 0) for word in np.flatnonzero(positions == OUTSIDE).tolist()]

@@ -10,9 +10,9 @@ from tokenizers import Tokenizer, models, normalizers
 
 from .errors import InputError
 from .example import Span
+from .layout import Layout, lay_out
 from .runs import ranges
 from .spelling import spell
-from .words import split_words
 
 _MAX_WORD_PIECES = 16
 
@@ -23,11 +23,13 @@ class Window:
 
     Attributes:
         piece_ids: `[pieces]`, with the special pieces at both ends.
-        word_pieces: `[words]`, the place of each word that this window answers for. The rest is context.
+        word_pieces: `[words]`, the first piece of each word that this window answers for. The rest is context.
+        last_pieces: `[words]`, the last piece of each.
     """
 
     piece_ids: np.ndarray
     word_pieces: np.ndarray
+    last_pieces: np.ndarray
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -36,6 +38,7 @@ class WindowedText:
 
     words: np.ndarray
     windows: list[Window]
+    text: str
 
 
 class Windower:
@@ -79,13 +82,23 @@ class Windower:
     ) -> list[WindowedText]:
         """Window each text, keeping to its tokenisation in `given_words` where it has one.
 
-        Where a text is cut, a sixth of each window is context, or `most_context` pieces if that is less.
+        Raw text is read a sentence at a time, so that a sentence gives the same alone and in a document. Where one is
+        cut, a sixth of each window is context, or `most_context` pieces if that is less.
         """
         given_words = given_words or [None] * len(texts)
-        split = [split_words(text) if given is None else given for text, given in zip(texts, given_words, strict=True)]
-        words, counts = _pairs(split), _array(map(len, split))
-        apart = np.array([self._spaces_every_word or given is not None for given in given_words], dtype=bool)
-        spelled, ends = spell(texts, words, np.repeat(np.arange(len(texts)), counts), apart)
+        pairs = zip(texts, given_words, strict=True)
+        layouts = [lay_out(text) if given is None else Layout.given(text, given) for text, given in pairs]
+        return self.read(layouts, [given is not None for given in given_words], most_context)
+
+    def read(
+        self, layouts: Sequence[Layout], tokenised: Sequence[bool], most_context: int | None = None
+    ) -> list[WindowedText]:
+        """Window texts that are laid out. All words of a `tokenised` one are set apart."""
+        counts = _array(len(layout.words) for layout in layouts)
+        apart = np.array(tokenised, dtype=bool) | self._spaces_every_word
+        owners = np.repeat(np.arange(len(layouts)), counts)
+        spelled, ends = spell([item.text for item in layouts], _pairs(item.words for item in layouts), owners, apart)
+        words = np.concatenate([np.zeros((0, 2), dtype=np.int64), *(layout.offsets for layout in layouts)])
         word_bounds = np.append(0, np.cumsum(counts))  # [texts + 1]
         ids, offsets = self._tokenise(spelled, np.append(0, ends)[word_bounds])
 
@@ -93,14 +106,20 @@ class Windower:
         before = np.append(0, ends)[:-1]
         firsts = np.searchsorted(np.maximum.accumulate(offsets[:, 0]), before)  # [words], the first piece of each
         heads = np.flatnonzero(np.append(0, offsets[:, 1])[firsts] <= before)
-        words = np.stack([words[heads, 0], words[np.append(heads, len(words))[1:] - 1, 1]], axis=1)
+        words = np.stack([words[heads, 0], np.maximum.reduceat(words[:, 1], heads)], axis=1)
         ids, starts = self._share_out(ids, firsts[heads])
 
         margin = self._room // 6 if most_context is None else min(self._room // 6, most_context)
-        return [
-            WindowedText(words[first:end], self._cut(ids, starts[first : end + 1], margin))
-            for first, end in pairwise(np.searchsorted(heads, word_bounds).tolist())
-        ]
+        is_word, results = words[:, 0] >= 0, []
+        for layout, (first, end) in zip(layouts, pairwise(word_bounds.tolist()), strict=True):
+            cuts = heads.searchsorted([first, *(first + word for word in layout.sentences), end]).tolist()
+            windows = [
+                window
+                for left, right in pairwise(cuts)
+                for window in self._cut(ids, starts[left : right + 1], is_word[left:right], margin)
+            ]
+            results.append(WindowedText(words[cuts[0] : cuts[-1]][is_word[cuts[0] : cuts[-1]]], windows, layout.source))
+        return results
 
     def _tokenise(self, spelled: str, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The `[pieces]` ids and `[pieces, 2]` offsets in `spelled` of the texts between `[texts + 1]` bounds."""
@@ -118,15 +137,17 @@ class Windower:
         firsts, sizes = np.where(sizes, firsts, len(ids)), sizes.clip(1, self._word_room)
         return np.append(ids, self._unknown_id)[ranges(firsts, firsts + sizes)], np.append(0, np.cumsum(sizes))
 
-    def _cut(self, ids: np.ndarray, starts: np.ndarray, margin: int) -> list[Window]:
-        """The windows of a text whose words lie between `[words + 1]` places among the ids."""
+    def _cut(self, ids: np.ndarray, starts: np.ndarray, is_word: np.ndarray, margin: int) -> list[Window]:
+        """The windows of a sentence whose words and added marks lie between `[words + 1]` places among the ids."""
         windows, first, count = [], 0, len(starts) - 1
         while first < count:
             left = starts.searchsorted(starts[first] - margin)
             right = starts.searchsorted(starts[left] + self._room, side="right") - 1
             last = count if right == count else int(starts.searchsorted(starts[right] - margin, side="right")) - 1
             piece_ids = np.concatenate([self._opening, ids[starts[left] : starts[right]], self._closing])
-            windows.append(Window(piece_ids, starts[first:last] - (starts[left] - len(self._opening))))
+            places, own = starts[first : last + 1] - (starts[left] - len(self._opening)), is_word[first:last]
+            if own.any():
+                windows.append(Window(piece_ids, places[:-1][own], places[1:][own] - 1))
             first = last
         return windows
 
@@ -135,6 +156,6 @@ def _array(numbers: Iterable[int]) -> np.ndarray:
     return np.fromiter(numbers, dtype=np.int64)
 
 
-def _pairs(lists: Iterable[Iterable[Span]]) -> np.ndarray:
+def _pairs(lists: Iterable[Iterable[Iterable[int]]]) -> np.ndarray:
     """Lists of pairs as one `[pairs, 2]` array."""
     return _array(chain.from_iterable(chain.from_iterable(lists))).reshape(-1, 2)

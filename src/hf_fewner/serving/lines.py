@@ -8,6 +8,7 @@ which come back if they are deleted.
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ..data.context import Reading
@@ -16,6 +17,7 @@ from ..data.outputs import json_line
 from ..data.records import parse_record
 from ..modeling.errors import InputError
 from ..modeling.example import Example
+from ..modeling.hashing import hash_example, hash_subject
 
 FORMAT_VERSION = 1
 _FIELD = "fewner"
@@ -47,6 +49,12 @@ class Line:
     @property
     def text(self) -> str | None:
         return self.example.text if self.example else None
+
+    @cached_property
+    def hashes(self) -> tuple[int, int]:
+        """Its example's `hash_subject` and `hash_example`, which every correction asks of every line."""
+        assert self.example is not None
+        return hash_subject(self.example), hash_example(self.example)
 
 
 def parse_line(content: str, reading: Reading) -> Line:

@@ -10,10 +10,12 @@ from ..modeling.example import Example
 from ..modeling.finding import check_has_types
 from ..modeling.seen import seen_by
 from .choosing import choose
-from .mentions import read_mentions
 from .pool import draw_pool
+from .words import read_words
 
 logger = logging.getLogger(__name__)
+
+_MOST_KNOWN = 500
 
 
 def suggest(tagger: Any, examples: Iterable[Example], count: int, *, seed: int = 0) -> list[Example]:
@@ -25,5 +27,7 @@ def suggest(tagger: Any, examples: Iterable[Example], count: int, *, seed: int =
     if len(pool) < count:
         warnings.warn(f"only {len(pool):,} distinct texts are not yet labelled.", InputWarning, stacklevel=2)
     logger.info("Choosing among %s texts.", f"{len(pool):,}")
-    mentions, knowledge = read_mentions(tagger, [example.text for example in pool])
-    return [pool[index] for index in choose(mentions, knowledge, [len(example.text) for example in pool], count)]
+    knowledge = getattr(getattr(tagger, "model", None), "knowledge", None)
+    known = knowledge.examples[-_MOST_KNOWN:] if knowledge else []
+    words = read_words(tagger, [example.text for example in (*known, *pool)])
+    return [pool[index - len(known)] for index in choose(words, len(known), count)]

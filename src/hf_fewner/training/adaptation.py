@@ -1,97 +1,71 @@
 """Adapting a MANNER model to a support set (Equation 13)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from itertools import accumulate
 
-import numpy as np
 import torch
 
-from ..modeling.descriptions import description_passages
 from ..modeling.evidence import Evidence
-from ..modeling.learning import declare_types, store, with_negatives, withdraw_corrected
+from ..modeling.example import Example
+from ..modeling.hashing import hash_subject
+from ..modeling.learner import Learner
 from ..modeling.modeling_manner import MannerForFewShotNER
 from ..modeling.objective import negative_log_likelihood
-from ..modeling.passages import IGNORED, Passage
+from ..modeling.passages import Passage, make_passages
 from ..modeling.reading import read_passages, read_windows
 from ..modeling.scoring import favour_entities, sway
-from ..modeling.tagging import decode_windows
+from ..modeling.seen import SeenTexts
 from ..modeling.targets import make_targets, to_device
 from ..modeling.windows import Windower
 from .drift import follow_drift
 from .fillers import fill_support
 from .steps import Adaptation, plan_batches, take_steps, tuning
 
-# With so many, steps do no harm, and it is not worth two passes to ask whether they are needed.
-_MENTIONS_WORTH_STEPS = 80
-
 
 def adapt(
     model: MannerForFewShotNER,
     windower: Windower,
-    types: Sequence[str],
-    passages: Sequence[Passage],
+    examples: Sequence[Example],
     settings: Adaptation,
     *,
+    types: Sequence[str] = (),
     descriptions: Mapping[str, str] | None = None,
-    variants: Sequence[Passage] = (),
+    trained_on: Sequence[Passage] | None = None,
     guessed: Sequence[Passage] = (),
     progress: bool = False,
-) -> Adaptation:
-    """Tune the model on the passages, then store them as its support. `variants` are only trained on.
+) -> None:
+    """Tune the model, and have it learn the examples, and those that it held, through the tuned encoder.
 
-    Those of them that are `guessed`, or model-labelled, also fill up the types that have few mentions.
-    Returns the settings, with 0 steps if none were taken. Randomness comes from torch's global generator.
+    The steps take the passages `trained_on`, by default the examples' own. Those that are `guessed`, or
+    model-labelled, also fill up the prototypes of types that have few mentions. Randomness comes from torch's global
+    generator.
     """
-    config, descriptions = model.config, descriptions or {}
-    knows_spans = config.is_trained
-    model.eval()
-    declare_types(model, windower, types, descriptions)
-    if not (settings.steps and passages):
-        store(model, passages)
-        return replace(settings, steps=0)
-    if settings.min_mistakes and sum(len(passage.mentions) for passage in passages) < _MENTIONS_WORTH_STEPS:
-        store(model, passages)
-        if not needs_steps(model, passages, settings.min_mistakes):
-            return replace(settings, steps=0)
-
-    withdraw_corrected(model, passages)
-    # Examples that the model already holds would count twice, and keep their vectors from before the steps.
-    model.support.withdraw({passage.example_hash for passage in passages})
-    worded = description_passages(windower, config.types, config.descriptions) if config.reads_descriptions else []
-    with tuning(model, [*passages, *variants, *worded], settings):
-        if knows_spans and config.rejection and config.typing_unit == "mention":
-            # Found before the steps, which teach the span head to pass over these very spans.
-            with torch.no_grad():
-                passages = with_negatives(config, passages, read_passages(model, passages)[0])
+    learner, config = Learner(model, windower), model.config
+    if not (settings.steps and any(example.text.strip() for example in examples)):
+        learner.add(examples, descriptions, types)
+        return
+    held = learner.examples
+    examples = list({hash_subject(example): example for example in (*held, *examples)}.values())
+    learner.withdraw(held)
+    learner.add((), descriptions, [*types, *sorted({label for item in examples for *_, label in item.entities})])
+    if config.regression and not config.is_trained:  # what it learned of new heads' guesses will mean nothing
+        of_labels = model.summary.word_weights[:, 0]
+        model.summary.word_weights = torch.stack([of_labels, torch.zeros_like(of_labels)], dim=1)
+    model.knowledge = None  # so that learning starts from the buffers as the steps leave them
+    passages = make_passages(windower, examples, config.types)
+    trained_on = passages if trained_on is None else trained_on
+    with tuning(model, [*trained_on, *passages], settings):
         with follow_drift(model, passages):
-            _train(model, [*passages, *variants], settings, progress)
-        declare_types(model, windower, config.types, {})
+            _train(model, trained_on, settings, progress)
         fill_support(model, guessed, passages)
-        store(model, passages)
-    return settings
+    config.has_trained_heads = True
+    SeenTexts.of(config).with_training(examples).keep_in(config)
+    learner.encode_descriptions(config.types)
+    learner.add(examples)
 
 
-def needs_steps(model: MannerForFewShotNER, passages: Sequence[Passage], min_mistakes: int) -> bool:
-    """Whether the model, having stored the passages, still errs so often on them, or misses most of their entities."""
-    lengths = [len(passage.positions) for passage in passages]
-    firsts, types = accumulate(lengths, initial=0), model.config.types
-    gold = {
-        (first + start, first + end, label)
-        for first, passage in zip(firsts, passages, strict=False)
-        for start, end, label in passage.mentions
-    }
-    with torch.no_grad():
-        spans = decode_windows(model, [window for passage in passages for window in passage.windows], lengths)
-    found = set(zip(spans.starts.tolist(), spans.ends.tolist(), (types[index] for index in spans.classes), strict=True))
-    known = np.concatenate([passage.positions for passage in passages]) != IGNORED
-    missed, false = len(gold - found), sum(known[start:end].any() for start, end, _ in found - gold)
-    return bool(missed + false >= min_mistakes or 2 * missed > len(gold))
-
-
-def _train(model: MannerForFewShotNER, passages: list[Passage], settings: Adaptation, progress: bool) -> None:
+def _train(model: MannerForFewShotNER, passages: Sequence[Passage], settings: Adaptation, progress: bool) -> None:
     config, support = model.config, model.support
-    earlier = Evidence.join([support.mentions(), support.descriptions()])
+    earlier = support.evidence()
     plan = plan_batches(passages, settings)
     # Prototypes need every mention. Those outside a step's batch count with the vectors that they last had.
     with torch.no_grad():
@@ -111,7 +85,7 @@ def _train(model: MannerForFewShotNER, passages: list[Passage], settings: Adapta
         with model.full_precision():
             evidence = Evidence.join([earlier, *others, units])
             prototypes = model.make_prototypes(evidence, len(support.prototypes))
-            negatives = evidence.vectors[evidence.classes == 0] if config.rejection else None
+            negatives = support.negatives.float()
             # Swayed as in prediction, so that the prototypes learn to mark their types' words too.
             span_logits = favour_entities(sway(config, prototypes, span_logits, vectors), -settings.outside_margin)
             leaves_out = settings.leaves_own_out and config.typing_unit == "mention"

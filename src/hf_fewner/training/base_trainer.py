@@ -9,11 +9,12 @@ import torch
 from huggingface_hub import HfApi
 from transformers import PreTrainedConfig, Trainer, TrainingArguments
 
+from ..modeling.folders import KEPT_FILES
 from ..modeling.kept_scores import record_scores
 from ..modeling.pushing import explained_push, upload_model
 
-# The last is a pickle, which holds local paths and any `hub_token`.
-_NOT_PUSHED = ("_*", "checkpoint-*", "training_args.bin")
+# `training_args.bin` is a pickle, which holds local paths and any `hub_token`.
+_NOT_PUSHED = ("_*", "checkpoint-*", "training_args.bin", *KEPT_FILES)
 # The arguments of `Trainer.create_model_card`, by their names in a card's metadata.
 _CARD_KEYS = {"finetuned_from": "base_model", "dataset_tags": "datasets", "language": "language", "license": "license"}
 

@@ -52,8 +52,9 @@ class Mixture(torch.utils.data.Dataset[Weighted]):
 
 def chain_inputs(chains: Sequence[Chain], config: BertPartialCRFConfig) -> dict[str, Any]:
     """The packed arguments of `BertPartialCRF.forward`."""
+    windows = [window for chain in chains for window in chain.windows]
     return {
-        **packed_inputs([window for chain in chains for window in chain.windows], config.encoder_config),
+        **packed_inputs(windows, config.encoder_config, all_views=config.emissions == "regression"),
         "lengths": [len(chain.allowed) for chain in chains],
         "allowed": torch.from_numpy(np.concatenate([chain.allowed for chain in chains])),
     }

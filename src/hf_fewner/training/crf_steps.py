@@ -7,9 +7,10 @@ from itertools import accumulate
 import numpy as np
 import torch
 
+from ..modeling.arrays import unit
 from ..modeling.chains import Chain
+from ..modeling.finding import Outputs
 from ..modeling.modeling_crf import BertPartialCRF
-from ..modeling.scoring import unit
 from ..modeling.tagging import head_outputs
 from ..modeling.targets import send
 from .crf_batches import chain_inputs
@@ -19,11 +20,12 @@ from .steps import Adaptation, plan_batches, take_steps, tuning
 @torch.no_grad()
 def start_prototypes(model: BertPartialCRF, chains: Sequence[Chain], types: Collection[str]) -> None:
     """Point each of these types' prototypes at the mean of its mentions. A few steps barely turn a random one."""
-    if model.config.emissions != "prototypes":
+    if model.config.emissions == "linear":
         return
     vectors = defaultdict(list)
     chains = [chain for chain in chains if any(mention.label in types for mention in chain.mentions)]
-    words = head_outputs(model, [window for chain in chains for window in chain.windows])[:, 5:]  # [words, size]
+    outputs = head_outputs(model, [window for chain in chains for window in chain.windows])
+    words = Outputs.of(model.config, outputs).vectors  # [words, size]
     for first, chain in zip(accumulate((len(chain.positions) for chain in chains), initial=0), chains, strict=False):
         for start, end, label in chain.mentions:
             vectors[label].append(words[first + start : first + end].mean(axis=0))

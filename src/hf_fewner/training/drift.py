@@ -28,7 +28,7 @@ def follow_drift(model: MannerForFewShotNER, passages: Sequence[Passage]) -> Ite
     """Move the stored vectors by what the steps within the context do to the passages' mentions."""
     memory, support = model.memory, model.support
     # The published model leaves its memory as it is.
-    if model.config.typing_unit != "mention" or not (len(memory.vectors) or len(support.vectors)):
+    if model.config.typing_unit != "mention" or not (len(memory.vectors) or support.counts.any()):
         yield
         return
     with torch.no_grad():
@@ -37,5 +37,6 @@ def follow_drift(model: MannerForFewShotNER, passages: Sequence[Passage]) -> Ite
     with torch.no_grad():
         matrix = drift_map(before, read_passages(model, passages)[1].vectors).to(model.device)
         memory.vectors = normalize(memory.vectors @ matrix, dim=2)
-        support.vectors = normalize(support.vectors @ matrix, dim=1)
-        support.overflow_sums = support.overflow_sums @ matrix
+        support.sums, support.discriminants = support.sums @ matrix, torch.zeros_like(support.discriminants)
+        negatives, margins = support.negatives[:, :-1], support.negatives[:, -1:]
+        support.negatives = torch.hstack([normalize(negatives @ matrix, dim=1), margins])

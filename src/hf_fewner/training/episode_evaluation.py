@@ -14,14 +14,14 @@ from ..evaluation.episode_results import EpisodeScores
 from ..evaluation.episodes import Adapt, Tagger, run_episodes
 from ..modeling.encoder import make_windower
 from ..modeling.errors import InputError
-from ..modeling.example import Entity, Example
+from ..modeling.example import Entity, Example, keep_types
 from ..modeling.modeling_manner import MannerForFewShotNER
 from ..modeling.passages import make_passages
 from ..modeling.tagging import tag
 from . import adaptation
 from .steps import Adaptation
 
-_NO_BEARING_ON_RESULTS = ("calibration", "tuned_calibration", "scores", "text_hashes", "card_data")
+_NO_BEARING_ON_RESULTS = ("calibration", "tuned_calibration", "scores", "text_hashes", "training_sets", "card_data")
 
 
 def evaluate_episodes(
@@ -80,9 +80,11 @@ def _manner(model: MannerForFewShotNER, tokenizer: PreTrainedTokenizerBase, how:
         return [[entity for entity, _ in found] for found in tag(model, texts)]
 
     def adapt(episode: Episode) -> Tagger:
-        model.support.clear()
+        model.forget()
+        support = keep_types(episode.support, episode.types)
         passages = make_passages(windower, episode.support, episode.types)
-        adaptation.adapt(model, windower, episode.types, passages, how, descriptions=episode.descriptions)
+        options: dict[str, Any] = {"types": episode.types, "descriptions": episode.descriptions, "trained_on": passages}
+        adaptation.adapt(model, windower, support, how, **options)
         return tagger
 
     return adapt

@@ -146,4 +146,4 @@ def _drop_types(model: MannerForFewShotNER) -> None:
     if model.config.types:
         message = "The model is a fitted one. Pretraining drops its types, so pass their examples to `fit` again."
         warnings.warn(message, InputWarning, stacklevel=3)
-        model.support.clear()
+        model.forget()

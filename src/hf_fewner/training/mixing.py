@@ -31,4 +31,4 @@ def lengthened(settings: Adaptation, augmented: Sequence[Passage]) -> Adaptation
     passes = _PASSES_OF_ALL_LAYERS if settings.tuned_layers is None else _PASSES_OF_TOP_LAYERS
     pieces = _pieces(augmented) / (1 - _GOLD_SHARE)
     further = round(passes * pieces / (settings.batch_pieces or max(pieces, 1)))
-    return replace(settings, steps=settings.steps + min(further, _MOST_FURTHER_STEPS), min_mistakes=0)
+    return replace(settings, steps=settings.steps + min(further, _MOST_FURTHER_STEPS))

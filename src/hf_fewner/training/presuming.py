@@ -10,8 +10,8 @@ import torch
 from ..modeling.chains import Chain
 from ..modeling.decoding import OUTSIDE
 from ..modeling.passages import IGNORED, Passage
-from ..modeling.prediction import find_spans
 from ..modeling.reading import read_windows
+from ..modeling.scoring import find_spans
 from ..modeling.tagging import decode_windows, is_crf
 
 Part = TypeVar("Part", bound=Passage)

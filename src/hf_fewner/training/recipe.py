@@ -28,11 +28,11 @@ _FROM_A_TRAINED_MODEL = replace(
 # Some sixty sentences are too many to upset it, and gentle steps would leave their own labels unlearned.
 _MANY_PIECES, _RATE_FOR_MANY = 3000, 2e-4
 
+# From here steps add to the regression, on dev data, what is worth a minute.
+_PIECES_WORTH_STEPS, _PIECES_WORTH_STEPS_FROM_AN_ENCODER = 2500, 500
+
 # Where the examples label nearly every name, a trained base misses few entities, and mostly errs by finding too many.
 _MARGIN_AMONG_NAMES = -1.5
-
-# Steps to mend only a mistake or two cost more precision on new text than they gain.
-_MIN_MISTAKES = 6
 
 _LOWER_CASE_SHARE = 0.25
 _MIN_LOWER_CASE = 5
@@ -49,8 +49,12 @@ def choose_adaptation(
         settings = replace(settings, outside_margin=_MARGIN_AMONG_NAMES)
     if steps is not None:
         return replace(settings, steps=steps)
-    steps = max(30, round((1.5 if trained else 2.5) * math.sqrt(pieces)))
-    return replace(settings, steps=steps, min_mistakes=_MIN_MISTAKES if trained else 0)
+    return replace(settings, steps=max(30, round((1.5 if trained else 2.5) * math.sqrt(pieces))))
+
+
+def steps_pay(pieces: int, *, trained: bool) -> bool:
+    """Whether gradient steps on examples of this many pieces add to what the regression learns from them."""
+    return pieces >= (_PIECES_WORTH_STEPS if trained else _PIECES_WORTH_STEPS_FROM_AN_ENCODER)
 
 
 def describe_steps(settings: Adaptation) -> dict[str, Any]:

@@ -10,12 +10,11 @@ import torch
 
 from ..modeling.chains import allowed_tags
 from ..modeling.crf import CRF
-from ..modeling.decoding import OUTSIDE, decode
+from ..modeling.decoding import decode
 from ..modeling.example import Entity, Example
-from ..modeling.finding import Found, place_spans
-from ..modeling.prediction import iob2_scores, sway_spans
-from ..modeling.reading import packed_batches, read_windows
-from ..modeling.tagging import is_crf
+from ..modeling.finding import Found, crf_emissions, place_spans
+from ..modeling.prediction import tag_scores
+from ..modeling.tagging import is_crf, read_views
 from ..modeling.windows import Window, Windower
 
 # No tag is ruled out but by a label, or a label that the teacher finds impossible would leave no path.
@@ -89,23 +88,15 @@ def _confident(found: Found) -> tuple[Entity, ...]:
 
 def _read(teacher: Any, windows: Sequence[Window], lengths: Sequence[int]) -> tuple[torch.Tensor, np.ndarray]:
     """Each word's `[words, 1 + 4 * types]` emissions and `[words, hidden]` state."""
-    states: list[torch.Tensor] = []
-    # Both models pass their words' states, and nothing else, through this dropout on the way to their heads.
-    with teacher.dropout.register_forward_hook(lambda _module, _inputs, output: states.append(output.half().cpu())):
-        if is_crf(teacher):
-            emissions = torch.cat([teacher.read_words(**inputs) for inputs in packed_batches(teacher, windows)])
-        else:
-            emissions = _manner_emissions(teacher, *read_windows(teacher, windows), lengths)
-    return emissions, torch.cat(states).numpy()
+    config, tables = teacher.config, teacher.tables()
 
+    def finish(views: torch.Tensor) -> torch.Tensor:
+        return torch.hstack([views[:, -1], teacher.word_outputs(views, tables)])
 
-def _manner_emissions(
-    teacher: Any, span_logits: torch.Tensor, vectors: torch.Tensor, lengths: Sequence[int]
-) -> torch.Tensor:
-    """Its IOB2 scores, with B shared between B and S, and I between I and E, as the span head has it."""
-    scores = iob2_scores(teacher, span_logits, vectors, lengths)
-    entities = scores[:, 1:].unflatten(1, (-1, 2))[:, :, [0, 1, 1, 0]]  # [words, types, 4]
-    if teacher.config.typing_unit != "tag":
-        positions = sway_spans(teacher, span_logits, vectors)[:, None, 1:]  # [words, 1, 4]
-        entities = entities + positions - torch.logaddexp(positions, positions.flip(2))
-    return torch.cat([scores[:, OUTSIDE, None], entities.flatten(1)], dim=1)
+    both = read_views(teacher, windows, finish, all_views=teacher.reads_all_views)
+    states, rest = np.hsplit(both, [config.encoder_config.hidden_size])
+    outputs = torch.from_numpy(rest).to(teacher.device)
+    emissions = (
+        crf_emissions(config, tables, outputs) if is_crf(teacher) else tag_scores(config, tables, outputs, lengths)
+    )
+    return emissions, states.astype(np.float16)

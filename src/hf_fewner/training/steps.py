@@ -16,6 +16,7 @@ from ..modeling.base_model import NERModel
 from ..modeling.hardware import has_fast_bfloat16
 from ..modeling.packing import batches
 from ..modeling.passages import Passage
+from ..modeling.tagging import is_crf
 from .lower_layers import layer_stack, lower_layers_cached
 from .progress import counted
 
@@ -35,7 +36,6 @@ class Adaptation:
         tunes_projection: Whether the projection into the space of the prototypes learns.
         outside_margin: Added to MANNER's O logit in training only. Above 0, the tuned model errs toward finding spans.
         leaves_own_out: Whether a mention is typed against the prototype of its type's other mentions, as a new one is.
-        min_mistakes: MANNER takes no step if it makes fewer mistakes on the stored examples, and finds most entities.
         state_dropout: The rate of dropout on what the frozen layers give to the tuned ones.
         decay: Whether the rate warms up and then falls to zero, instead of staying constant.
         dropout: Whether the encoder's dropout is on.
@@ -51,7 +51,6 @@ class Adaptation:
     tunes_projection: bool = True
     outside_margin: float = 0.0
     leaves_own_out: bool = False
-    min_mistakes: int = 0
     state_dropout: float = 0.0
     decay: bool = False
     dropout: bool = True
@@ -72,7 +71,8 @@ def tuning(model: NERModel, passages: Sequence[Passage], settings: Adaptation) -
         model.projection.requires_grad_(False)
     try:
         with ExitStack() as stack:
-            if sum(passage.pieces for passage in passages) <= _MAX_CACHED_PIECES:
+            needs_lower_layers = is_crf(model) and model.reads_all_views
+            if not needs_lower_layers and sum(passage.pieces for passage in passages) <= _MAX_CACHED_PIECES:
                 windows = [window for passage in passages for window in passage.windows]
                 stack.enter_context(lower_layers_cached(model.encoder, windows, frozen))
             stack.enter_context(torch.enable_grad())

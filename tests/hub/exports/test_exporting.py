@@ -77,7 +77,7 @@ def test_the_graph_computes_what_the_encoder_does(architecture, int8, tmp_path):
     export, _ = exported(as_pipeline(model), tmp_path, int8=int8)
     windows = [window for text in export._windower(MANY_TEXTS) for window in text.windows]
     expected = head_outputs(model, windows)
-    error = np.linalg.norm(export._head_outputs(windows) - expected) / np.linalg.norm(expected)
+    error = np.linalg.norm(export._head_outputs(windows, export._tables()) - expected) / np.linalg.norm(expected)
     assert 1e-4 < error < 0.05 if int8 else error < 1e-5
     assert str(tmp_path).encode() not in (tmp_path / "export" / "config.json").read_bytes()
     assert b"hf_fewner" not in (tmp_path / "export" / "model.onnx").read_bytes()
@@ -142,7 +142,7 @@ def test_int8_copes_with_a_dimension_far_larger_than_the_rest(tiny_encoder, tmp_
     def error(name):
         export, _ = exported(as_pipeline(model), tmp_path / name, int8=True)
         windows = [window for text in export._windower(TEXTS) for window in text.windows]
-        return np.linalg.norm(export._head_outputs(windows) - head_outputs(model, windows))
+        return np.linalg.norm(export._head_outputs(windows, export._tables()) - head_outputs(model, windows))
 
     model = tiny_crf(save_tiny_encoder(tmp_path / "encoder", initializer_range=0.2))
     model.encoder.embeddings.LayerNorm.bias.data[3] = 60
@@ -226,7 +226,7 @@ def test_a_damaged_or_later_export_is_refused(export_folder, name, tmp_path):
     for path in export_folder.iterdir():
         (tmp_path / path.name).write_bytes(path.read_bytes())
     content = (tmp_path / name).read_bytes()
-    later = content.replace(b'    "format_version": 1', b'    "format_version": 2')
+    later = content.replace(b'    "format_version": 2', b'    "format_version": 3')
     (tmp_path / name).write_bytes(later if name == "config.json" else content[: len(content) // 2])
     with pytest.raises(InputError, match="Upgrade hf_fewner" if name == "config.json" else "export it again"):
         hf_fewner.load(tmp_path)
@@ -234,6 +234,6 @@ def test_a_damaged_or_later_export_is_refused(export_folder, name, tmp_path):
 
 def test_an_export_of_a_later_model_is_refused(export_folder, tmp_path):
     config = shutil.copytree(export_folder, tmp_path / "export") / "config.json"
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"format_version": 2}))
-    with pytest.raises(InputError, match=r"format version 2.*Upgrade hf_fewner"):
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"format_version": 3}))
+    with pytest.raises(InputError, match=r"format version 3.*Upgrade hf_fewner"):
         hf_fewner.load(config.parent)

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...modeling.arrays import unit
 from ...modeling.finding import typed_spans
-from ...modeling.scoring import unit
+from ...modeling.samples import SENTENCES
 from ...modeling.tagger import Tagger
-from .samples import SENTENCES
 
 _TEXTS = (*SENTENCES, " ".join(SENTENCES * 2))
 
@@ -35,7 +35,7 @@ def compare(source: Tagger, export: Tagger) -> Agreement:
     sides = []
     for tagger in (source, export):
         texts = tagger._windower(_TEXTS)
-        outputs = tagger._head_outputs([window for text in texts for window in text.windows])
+        outputs = tagger._head_outputs([window for text in texts for window in text.windows], tagger._tables())
         spans = typed_spans(tagger.config, tagger._tables(), outputs, [len(text.words) for text in texts])
         sides.append((unit(outputs), set(zip(*spans[:3], strict=True))))
     (expected, wanted), (outputs, found) = sides

@@ -8,10 +8,11 @@ import torch
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 from torch import nn
 
+from ...modeling.features import PIECES, VIEWS, View
 from ...modeling.tagging import head_outputs
 from ...modeling.unpadded import has_bert_layers
 from ...modeling.windows import Window
-from .layout import INPUTS, OUTPUT
+from .layout import INPUTS, OUTPUT, VIEWS_INPUT, VIEWS_OUTPUT
 
 _FUSED = frozenset(["BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention"])
 _OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
@@ -41,8 +42,11 @@ def input_peaks(model: Any, windows: list[Window]) -> Peaks:
     return peaks
 
 
-def fused_graph(encoder: Any, head: nn.Linear, peaks: Peaks | None) -> ModelProto:
-    """The graph from `INPUTS` to the head's `[words, width]` outputs: in int8 given `input_peaks`, or else in fp32."""
+def fused_graph(encoder: Any, head: nn.Linear, peaks: Peaks | None, all_views: bool) -> ModelProto:
+    """The graph from `INPUTS` to the head's `[words, width]` outputs: in int8 given `input_peaks`, or else in fp32.
+
+    With `all_views` it also takes a `[4, words]` piece index, and gives the `[words, views, hidden]` states there.
+    """
     graph, embeddings = _Graph(peaks), encoder.embeddings
     add, (input_ids, mask, word_index) = graph.add, INPUTS
     real = add("Reshape", mask, np.array([-1]))
@@ -62,13 +66,25 @@ def fused_graph(encoder: Any, head: nn.Linear, peaks: Peaks | None) -> ModelProt
         embeddings.token_type_embeddings.weight[0],
     )  # [1, pieces, hidden]
     size = np.array([-1, encoder.config.hidden_size])
-    for layer in encoder.encoder.layer:
+    layers, views = encoder.encoder.layer, []
+
+    def view_of(view: View, states: str) -> str:
+        pieces = add("Gather", VIEWS_INPUT, np.array([list(PIECES).index(name) for name in view.pieces]))
+        return add(
+            "ReduceMean",
+            add("Gather", add("Reshape", states, size), add("Gather", places, pieces)),
+            axes=[0],
+            keepdims=0,
+        )
+
+    for depth, layer in enumerate(layers):
+        views += [view_of(view, hidden) for view in VIEWS if all_views and view.layer(len(layers)) == depth]
         attention, mixing = layer.attention.self, layer.attention.output
         projections = attention.query, attention.key, attention.value
         padded = [add("Gather", add("Reshape", part, size), rows) for part in graph.products(hidden, *projections)]
         biases = torch.cat([projection.bias for projection in projections])
         context = add("MultiHeadAttention", *padded, biases, lengths, num_heads=attention.num_attention_heads)
-        if layer is encoder.encoder.layer[-1]:
+        if layer is layers[-1]:
             kept = add("Unsqueeze", word_index, np.array([0]))
             hidden = add("Gather", hidden, add("Gather", places, word_index), axis=1)
         context = add("Gather", add("Reshape", context, size), kept)
@@ -78,18 +94,25 @@ def fused_graph(encoder: Any, head: nn.Linear, peaks: Peaks | None) -> ModelProt
         inner = add("BiasGelu", *graph.products(hidden, up), up.bias)
         (outer,) = graph.products(inner, down, after_gelu=True)
         hidden = graph.norm(layer.output.LayerNorm, outer, hidden, down.bias)
-    add("Gemm", add("Reshape", hidden, size), head.weight, head.bias, transB=1)
-    return graph.finish(head.out_features)
+    hidden = add("Reshape", hidden, size)
+    graph.declare_inputs(dict(zip(INPUTS, (["rows", "length"], ["rows", "length"], ["words"]), strict=True)))
+    add("Gemm", hidden, head.weight, head.bias, transB=1)
+    graph.name_output(OUTPUT, ["words", head.out_features])
+    if all_views:
+        graph.declare_inputs({VIEWS_INPUT: [len(PIECES), "words"]})
+        add("Concat", *(add("Unsqueeze", view, np.array([1])) for view in (*views, hidden)), axis=1)
+        graph.name_output(VIEWS_OUTPUT, ["words", len(VIEWS), encoder.config.hidden_size])
+    return graph.model
 
 
 class _Graph:
     def __init__(self, peaks: Peaks | None) -> None:
         self._peaks = peaks
-        self._model = helper.make_model(helper.make_graph([], "tagger", [], []), opset_imports=_OPSETS, ir_version=8)
+        self.model = helper.make_model(helper.make_graph([], "tagger", [], []), opset_imports=_OPSETS, ir_version=8)
 
     def add(self, operator: str, *inputs: Value, **attributes: Any) -> str:
         """Append a node, and give the name of its output."""
-        nodes, domain = self._model.graph.node, "com.microsoft" if operator in _FUSED else None
+        nodes, domain = self.model.graph.node, "com.microsoft" if operator in _FUSED else None
         name = f"{operator}_{len(nodes)}"
         nodes.append(helper.make_node(operator, list(map(self._name, inputs)), [name], domain=domain, **attributes))
         return name
@@ -136,18 +159,19 @@ class _Graph:
         flat = add("Reshape", scale, np.array([-1]))
         return add("QuantizeLinear", values, flat, add("Expand", zero, add("Shape", flat)), axis=1), scale, zero
 
-    def finish(self, width: int) -> ModelProto:
-        graph = self._model.graph
-        graph.node[-1].output[0] = OUTPUT
-        for name, shape in zip(INPUTS, (["rows", "length"], ["rows", "length"], ["words"]), strict=True):
-            graph.input.append(helper.make_tensor_value_info(name, TensorProto.INT64, shape))
-        graph.output.append(helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, ["words", width]))
-        return self._model
+    def declare_inputs(self, shapes: dict[str, list[Any]]) -> None:
+        for name, shape in shapes.items():
+            self.model.graph.input.append(helper.make_tensor_value_info(name, TensorProto.INT64, shape))
+
+    def name_output(self, name: str, shape: list[Any]) -> None:
+        """Make the last node's output one of the graph's."""
+        self.model.graph.node[-1].output[0] = name
+        self.model.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
 
     def _name(self, value: Value) -> str:
         if isinstance(value, str):
             return value
-        constants = self._model.graph.initializer
+        constants = self.model.graph.initializer
         array = value.detach().numpy() if isinstance(value, torch.Tensor) else value
         constants.append(numpy_helper.from_array(array, f"constant_{len(constants)}"))
         return constants[-1].name

@@ -8,12 +8,13 @@ from typing import Any
 
 from ...modeling.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL_TYPE = "fewner-onnx"  # unknown to transformers, which so cannot take an export for a model with random weights
 
 CONFIG, GRAPH, TABLES, TOKENIZER = "config.json", "model.onnx", "tables.safetensors", "tokenizer.json"
 LARGE_WEIGHTS = "model.onnx_data"  # only if they are too large for the graph's file
 INPUTS, OUTPUT = ("input_ids", "attention_mask", "word_index"), "outputs"
+VIEWS_INPUT, VIEWS_OUTPUT = "piece_index", "views"  # only for a model with a regression
 
 
 def import_onnx(module: str) -> Any:

@@ -11,15 +11,29 @@ import numpy as np
 from safetensors.numpy import load
 from tokenizers import Tokenizer
 
+from ...modeling.correction import regressed
 from ...modeling.errors import InputError
+from ...modeling.features import piece_index
 from ...modeling.finding import Tables
 from ...modeling.packing import Packed, read_by_length
 from ...modeling.tagger import Tagger
-from ...modeling.versioning import check_format_version
+from ...modeling.versioning import check_format_version, tables_of_format_1
 from ...modeling.windows import Window, Windower
-from .layout import CONFIG, FORMAT_VERSION, GRAPH, INPUTS, OUTPUT, TABLES, TOKENIZER, import_onnx
+from .layout import (
+    CONFIG,
+    FORMAT_VERSION,
+    GRAPH,
+    INPUTS,
+    OUTPUT,
+    TABLES,
+    TOKENIZER,
+    VIEWS_INPUT,
+    VIEWS_OUTPUT,
+    import_onnx,
+)
 
 _PIECES_AT_ONCE = 512  # more would leave the processor's cache
+_UNSAVED: dict[str, Any] = {"text_hashes": {}, "training_sets": []}  # a config has one, by its format
 
 
 class OnnxTagger(Tagger):
@@ -38,9 +52,12 @@ class OnnxTagger(Tagger):
                     f"to {FORMAT_VERSION}. Upgrade hf_fewner."
                 )
             check_format_version(config["format_version"])
-            self._values = SimpleNamespace(**config | {"model_type": export["model_type"]})
+            self._values = SimpleNamespace(**_UNSAVED | config | {"model_type": export["model_type"]})
             self._windower = Windower(Tokenizer.from_file(str(folder / TOKENIZER)), **export["windows"])
             self._saved_tables = load((folder / TABLES).read_bytes())
+            if export["format_version"] == 1 and export["model_type"] == "manner":
+                old = self._saved_tables
+                self._saved_tables |= tables_of_format_1(self._values, old["negatives"], old["discriminants"])
             self._width = self._session().get_outputs()[0].shape[1]
         except InputError:
             raise
@@ -58,13 +75,19 @@ class OnnxTagger(Tagger):
     def _tables(self) -> Tables:
         return self._saved_tables
 
-    def _head_outputs(self, windows: Sequence[Window]) -> np.ndarray:
+    def _head_outputs(self, windows: Sequence[Window], tables: Tables) -> np.ndarray:
         def read(packed: Packed) -> np.ndarray:
             arrays = packed.input_ids, packed.segment_ids.clip(max=1), packed.word_index
-            return self._session().run([OUTPUT], dict(zip(INPUTS, arrays, strict=True)))[0]
+            inputs = dict(zip(INPUTS, arrays, strict=True))
+            if "word_weights" not in tables:
+                return self._session().run([OUTPUT], inputs)[0]
+            inputs[VIEWS_INPUT] = piece_index(packed.word_index, packed.last_index, packed.input_ids.size)
+            outputs, views = self._session().run([OUTPUT, VIEWS_OUTPUT], inputs)
+            return np.hstack([outputs, regressed(tables, views)])
 
         pad_id = self.config.encoder_config.get("pad_token_id") or 0
-        return read_by_length(windows, read, width=self._width, pad_id=pad_id, budget=_PIECES_AT_ONCE)
+        width = self._width + len(tables.get("word_weights", ()))
+        return read_by_length(windows, read, width=width, pad_id=pad_id, budget=_PIECES_AT_ONCE)
 
     def _session(self) -> Any:
         # A forked process has none of the inherited session's threads, so it can neither use nor close it.

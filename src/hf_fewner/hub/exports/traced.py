@@ -13,9 +13,10 @@ import torch
 from onnxruntime.quantization import quantize_dynamic
 from torch import nn
 
-from ...modeling.encoder import encode_packed
+from ...modeling.encoder import encode_packed, encode_views
 from ...modeling.errors import InputError
-from .layout import INPUTS, OUTPUT, import_onnx
+from ...modeling.features import piece_index
+from .layout import INPUTS, OUTPUT, VIEWS_INPUT, VIEWS_OUTPUT, import_onnx
 
 
 class _Words(nn.Module):
@@ -23,23 +24,38 @@ class _Words(nn.Module):
         super().__init__()
         self.encoder, self.head = encoder, head
 
-    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor, word_index: torch.Tensor) -> torch.Tensor:
-        return self.head(encode_packed(self.encoder, input_ids, attention_mask).flatten(0, 1)[word_index])
+    def forward(
+        self,
+        input_ids: torch.Tensor,
+        attention_mask: torch.Tensor,
+        word_index: torch.Tensor,
+        piece_index: torch.Tensor | None = None,
+    ) -> Any:
+        if piece_index is None:
+            return self.head(encode_packed(self.encoder, input_ids, attention_mask).flatten(0, 1)[word_index])
+        views = encode_views(
+            self.encoder, input_ids, attention_mask, torch.cat([word_index[None], piece_index[1:]]), True
+        )
+        return self.head(views[:, -1]), views
 
 
-def traced_graph(encoder: Any, head: nn.Linear, *, int8: bool) -> onnx.ModelProto:
-    """The graph from `INPUTS` to the head's `[words, width]` outputs."""
+def traced_graph(encoder: Any, head: nn.Linear, *, int8: bool, all_views: bool) -> onnx.ModelProto:
+    """The same graph as `fused_graph` gives."""
     import_onnx("onnxscript")
     example = torch.full((2, 7), 5), (torch.arange(7) < torch.tensor([[7], [4]])).long(), torch.tensor([1, 2, 8])
     rows = {0: "rows", 1: "length"}
+    inputs = dict(zip(INPUTS, zip(example, (rows, rows, {0: "words"}), strict=True), strict=True))
+    if all_views:
+        inputs[VIEWS_INPUT] = piece_index(example[2], example[2], example[0].numel()), {1: "words"}
+    values, shapes = zip(*inputs.values(), strict=True)
     with _quiet():
         try:
             program: Any = torch.onnx.export(
                 _Words(encoder, head).eval(),
-                example,
-                input_names=INPUTS,
-                output_names=[OUTPUT],
-                dynamic_shapes=(rows, rows, {0: "words"}),
+                values,
+                input_names=list(inputs),
+                output_names=[OUTPUT, VIEWS_OUTPUT] if all_views else [OUTPUT],
+                dynamic_shapes=shapes,
                 dynamo=True,
                 verbose=False,
             )
@@ -54,7 +70,7 @@ def traced_graph(encoder: Any, head: nn.Linear, *, int8: bool) -> onnx.ModelProt
 
 def _quantised(graph: onnx.ModelProto) -> onnx.ModelProto:
     del graph.graph.value_info[:]  # the quantiser transposes some weights, and then trips over their old shapes
-    last = graph.graph.node[-1]  # the head, which stays in fp32
+    last = next(node for node in graph.graph.node if OUTPUT in node.output)  # the head, which stays in fp32
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "int8.onnx")
         quantize_dynamic(

@@ -15,13 +15,13 @@ from ...modeling.errors import InputError
 from ...modeling.finding import check_has_types
 from ...modeling.folders import check_destination, replacing
 from ...modeling.pipeline_ner import FewShotNERPipeline
+from ...modeling.samples import SENTENCES
 from ...modeling.tagging import numpy_tables
 from ...modeling.windows import Windower
 from ..loading import load_model
 from . import layout
 from .agreement import Agreement, compare
 from .runner import OnnxTagger
-from .samples import SENTENCES
 
 _LARGEST_FILE = 1_900_000_000  # protobuf's limit is 2 GiB
 _LOWEST_MEAN_COSINE = {"fp32": 0.9999, "int8": 0.9}
@@ -76,11 +76,11 @@ def _write_graph(model: Any, windower: Windower, folder: Path, int8: bool) -> No
     if can_fuse(model.encoder):
         # Half of the sentences, so that the check has some that the graph was not fitted to.
         windows = [window for text in windower(SENTENCES[::2]) for window in text.windows]
-        graph = fused_graph(model.encoder, head, input_peaks(model, windows) if int8 else None)
+        graph = fused_graph(model.encoder, head, input_peaks(model, windows) if int8 else None, model.reads_all_views)
     else:
         from .traced import traced_graph
 
-        graph = traced_graph(model.encoder, head, int8=int8)
+        graph = traced_graph(model.encoder, head, int8=int8, all_views=model.reads_all_views)
     is_large = model.encoder.num_parameters() * (1 if int8 else 4) > _LARGEST_FILE
     onnx.save(graph, folder / layout.GRAPH, save_as_external_data=is_large, location=layout.LARGE_WEIGHTS)
     if is_large:  # onnx makes that file private to its owner

@@ -1,4 +1,4 @@
-"""Text to try an export on, as a model keeps none of its own. It is varied, so that most models find something."""
+"""Varied text, for a model keeps none of its own: to standardise an encoder's states by, and to try an export on."""
 
 SENTENCES = (
     "Marie Curie left Warsaw for Paris in 1891, and later won the Nobel Prize in Chemistry.",

@@ -1,0 +1,292 @@
+"""A MANNER model taking in examples, and giving them up, without gradients."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, chain, islice
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+import torch
+
+from .arrays import as_numpy
+from .calibration import REGRESSION_CALIBRATION
+from .descriptions import description_passages
+from .errors import InputError
+from .evidence import Evidence
+from .example import Example
+from .features import standardisation, word_features
+from .finding import Outputs
+from .hashing import hash_subject
+from .kept_scores import outdate_scores
+from .lessons import Lesson, Stretch, cut_into_stretches
+from .packing import batches
+from .passages import split_example
+from .regression import Recall, Regression
+from .samples import SENTENCES
+from .seen import SeenTexts
+from .tagging import head_outputs, is_crf, numpy_tables, read_views
+from .targets import make_targets, to_device
+from .windows import Windower
+
+if TYPE_CHECKING:
+    from .base_model import NERModel
+    from .modeling_manner import MannerForFewShotNER
+
+_WORDS_AT_ONCE = 2000
+_SETTINGS = ("descriptions", "text_hashes", "example_count", "calibration", "scores")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Knowledge:
+    """The examples that a model has at hand, and what it knew without them. A change gives a new one.
+
+    Attributes:
+        earlier: The buffers that examples change, as they were, by their names in the model.
+        earlier_examples: How many examples those came from.
+        prior_calibration: The model's calibration from before its regression learned anything.
+        lessons: By `hash_subject`.
+        unread: Examples that the buffers hold, but that the encoder must read again, after a load or a training.
+    """
+
+    earlier: Mapping[str, torch.Tensor]
+    earlier_examples: int
+    prior_calibration: list[float] | None = None
+    lessons: Mapping[int, Lesson] = field(default_factory=dict)
+    unread: Sequence[Example] = ()
+    regression: Regression | None = None
+
+    @property
+    def examples(self) -> list[Example]:
+        return [*self.unread, *(lesson.example for lesson in self.lessons.values())]
+
+    def to_read_again(self) -> "Knowledge":
+        return replace(self, lessons={}, unread=self.examples, regression=None)
+
+    def __deepcopy__(self, _: Any) -> "Knowledge":
+        return replace(self, regression=None)  # which is bound to the first model's config
+
+
+class Learner:
+    """Adds and withdraws a model's examples. The model's buffers always hold the outcome, ready to be saved."""
+
+    def __init__(self, model: "NERModel", windower: Windower) -> None:
+        if is_crf(model):
+            raise InputError(
+                "a CRF model learns only by training. Run `fewner fit --base` on all the examples, old and new, "
+                "or fit with `--method manner` for a model that takes examples at once."
+            )
+        model.check_can_learn()
+        self._model, self._windower = cast("MannerForFewShotNER", model.eval()), windower
+
+    @property
+    def examples(self) -> list[Example]:
+        """Those that can be withdrawn: all since the model was loaded, and any that its folder kept."""
+        return self._knowledge.examples
+
+    def add(
+        self, examples: Iterable[Example] = (), descriptions: Mapping[str, str] | None = None, types: Sequence[str] = ()
+    ) -> None:
+        """Learn the examples, each in the place of any that it corrects, and declare the types that are new."""
+        given = {hash_subject(example): example for example in examples}
+        labelled = sorted({entity.label for example in given.values() for entity in example.entities})
+        with self.all_or_nothing():
+            self._declare([*types, *labelled], descriptions or {})
+            self._change(given, ())
+
+    def withdraw(self, examples: Iterable[Example]) -> None:
+        """Forget exactly these examples, if they are at hand. Their types stay declared."""
+        with self.all_or_nothing():
+            self._change({}, list(examples))
+
+    def recall(self, most_words: int) -> list[tuple[Example, Recall]]:
+        """What the regression finds in its examples, or in an even sample of them. Nothing if there is none."""
+        regression = self._knowledge.regression
+        if regression is None or not self._model.summary.has_learned:
+            return []
+        lessons = [lesson for lesson in self._knowledge.lessons.values() if lesson.stretches]
+        lessons = lessons[:: max(1, -(-sum(len(lesson.text.words) for lesson in lessons) // most_words))]
+        found, recalled = iter(regression.recall(_stretches(lessons), numpy_tables(self._model)["trust"])), []
+        for lesson in lessons:
+            sides = zip(*islice(found, len(lesson.stretches)), strict=True)
+            recalled.append((lesson.example, Recall(*(list(chain(*side)) for side in sides))))
+        return recalled
+
+    @torch.no_grad()
+    def prepare(self) -> None:
+        """Standardise the encoder's states by sample text, unless that is done."""
+        model = self._model
+        if model.config.regression and not model.summary.scales.any():
+            windows = [window for text in self._windower(SENTENCES) for window in text.windows]
+            views = read_views(model, windows, lambda views: views.flatten(1), all_views=True)
+            centres, scales = standardisation(views.reshape(len(views), *model.summary.centres.shape))
+            self._set({"summary.centres": centres, "summary.scales": scales})
+
+    def checkpoint(self) -> Any:
+        """All that learning changes, for `restore`. It copies nothing large."""
+        model, config = self._model, self._model.config
+        buffers = {name: buffer for name, buffer in model.named_buffers() if name.startswith(("support.", "summary."))}
+        return buffers, model.knowledge, config.types, {name: getattr(config, name) for name in _SETTINGS}
+
+    def restore(self, checkpoint: Any) -> None:
+        buffers, self._model.knowledge, types, settings = checkpoint
+        self._set(buffers)
+        self._model.config.set_types(types)
+        self._model.config.update(settings)
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """Undo the changes made within the context if it fails."""
+        checkpoint = self.checkpoint()
+        try:
+            yield
+        except BaseException:
+            self.restore(checkpoint)
+            raise
+
+    @torch.no_grad()
+    def encode_descriptions(self, types: Sequence[str]) -> None:
+        model, config = self._model, self._model.config
+        if config.reads_descriptions and (passages := description_passages(self._windower, types, config.descriptions)):
+            outputs = head_outputs(model, [window for passage in passages for window in passage.windows])
+            units = self._units(Outputs.of(config, outputs).vectors, passages)
+            vectors = model.support.description_vectors.float()
+            model.support.description_vectors = vectors.index_copy(0, units.classes, units.vectors)
+        model.knowledge = replace(self._knowledge, regression=None)  # its prior has changed
+
+    @property
+    def _knowledge(self) -> Knowledge:
+        model = self._model
+        return model.knowledge or Knowledge(
+            earlier=model.learned_buffers(), earlier_examples=model.config.example_count
+        )
+
+    def _declare(self, types: Sequence[str], descriptions: Mapping[str, str]) -> None:
+        config = self._model.config
+        new = [name for name in dict.fromkeys([*types, *descriptions]) if name not in config.types]
+        if new or descriptions:
+            config.set_types([*config.types, *new])
+            config.descriptions = config.descriptions | {name: text for name, text in descriptions.items() if text}
+            self._make_room()
+            outdate_scores(config)
+            self.encode_descriptions(list(dict.fromkeys([*new, *descriptions])))
+
+    @torch.no_grad()
+    def _change(self, given: Mapping[int, Example], withdrawn: Sequence[Example]) -> None:
+        model, config, known = self._model, self._model.config, self._knowledge
+        unread = {hash_subject(example): example for example in known.unread}
+        lessons, dropped = dict(known.lessons), []
+        for example in withdrawn:
+            key = hash_subject(example)
+            if unread.get(key) == example:
+                dropped.append(unread.pop(key))
+            elif key in lessons and lessons[key].example == example:
+                dropped.append(lessons.pop(key).example)
+        new = {
+            key: item
+            for key, item in (unread | dict(given)).items()
+            if key not in lessons or lessons[key].example != item
+        }
+        lessons |= zip(new, self._read(list(new.values())), strict=True)
+        gone = [known.lessons[key] for key in (*map(hash_subject, dropped), *new) if key in known.lessons]
+
+        had_learned, regression = config.regression and model.summary.has_learned, None
+        self._set(known.earlier)
+        self._make_room()
+        if config.regression:
+            regression = self._regress(known.regression, lessons, [lessons[key] for key in new], gone)
+        else:
+            self._average(lessons.values())
+        calibration = known.prior_calibration
+        if model.summary.has_learned != had_learned:  # the regression's scores are on another scale than the prior's
+            calibration, config.calibration = (
+                (None, calibration) if had_learned else (config.calibration, [*REGRESSION_CALIBRATION])
+            )
+        if dropped or any(unread.get(key) != example for key, example in new.items()):
+            outdate_scores(config)
+        config.example_count = known.earlier_examples + len(lessons)
+        seen = SeenTexts.of(config).without_stored([*dropped, *(lesson.example for lesson in gone)])
+        seen.with_stored(new.values()).keep_in(config)
+        model.knowledge = replace(
+            known, lessons=lessons, unread=(), regression=regression, prior_calibration=calibration
+        )
+
+    def _regress(
+        self, regression: Regression | None, lessons: Mapping[int, Lesson], added: list[Lesson], gone: list[Lesson]
+    ) -> Regression | None:
+        model, support = self._model, self._model.support
+        if regression is None:
+            with model.full_precision():
+                support.prototypes = model.make_prototypes(support.evidence(), len(support.counts))
+        if not (model.config.types and (lessons or model.summary.has_learned)):
+            return None
+        if regression is None:
+            earlier = {name: as_numpy(buffer) for name, buffer in model.summary.named_buffers()}
+            prior = {name: as_numpy(table) for name, table in model.prior_tables().items()}
+            regression = Regression(model.config, prior, earlier)
+        regression = regression.changed(*map(_stretches, (lessons.values(), added, gone)))
+        self._set({f"summary.{name}": values for name, values in regression.summary().items()})
+        return regression
+
+    def _average(self, lessons: Iterable[Lesson]) -> None:
+        """MANNER's own way: prototypes of all the examples' units."""
+        model, support, parts = self._model, self._model.support, []
+        for lesson in lessons:
+            if passages := list(split_example(lesson.example, lesson.text, model.config.types)):
+                parts.append(self._units(np.concatenate([part.vectors for part in lesson.stretches]), passages))
+        with model.full_precision():
+            support.prototypes = model.make_prototypes(Evidence.join([*parts, support.evidence()]), len(support.counts))
+            if parts:
+                support.add(Evidence.join(parts))
+
+    def _units(self, vectors: np.ndarray, passages: Sequence[Any]) -> Evidence:
+        model = self._model
+        targets = to_device(make_targets(model.config, model.config.types, passages), model.device)
+        with model.full_precision():
+            return model.unit_evidence(torch.from_numpy(vectors).to(model.device), targets)
+
+    def _read(self, examples: Sequence[Example]) -> list[Lesson]:
+        model, regresses = self._model, self._model.config.regression
+        if examples:
+            self.prepare()
+
+        def finish(views: torch.Tensor) -> torch.Tensor:
+            features = [word_features(views, model.summary.centres, model.summary.scales)] if regresses else []
+            return torch.hstack([model.apply_heads(views), *features])
+
+        texts = self._windower([example.text for example in examples], [example.word_offsets for example in examples])
+        cuts = [list(cut_into_stretches(example, text)) for example, text in zip(examples, texts, strict=True)]
+
+        def stretches() -> Iterator[Stretch]:
+            for batch in batches(chain(*cuts), lambda labels: len(labels.labelled), _WORDS_AT_ONCE):
+                windows = [window for labels in batch for window in labels.text.windows]
+                outputs = read_views(model, windows, finish, all_views=regresses)
+                parts = np.split(outputs, list(accumulate(len(labels.labelled) for labels in batch[:-1])))
+                for labels, part in zip(batch, parts, strict=True):
+                    span_logits, *rest = Outputs.of(model.config, part)
+                    yield Stretch(labels, span_logits.copy(), *map(_compact if regresses else np.copy, rest))
+
+        read = stretches()
+        return [
+            Lesson(one, text, list(islice(read, len(own))))
+            for one, text, own in zip(examples, texts, cuts, strict=True)
+        ]
+
+    def _set(self, buffers: Mapping[str, torch.Tensor | np.ndarray]) -> None:
+        model = self._model
+        for path, values in buffers.items():
+            module, name = path.split(".")
+            setattr(getattr(model, module), name, torch.as_tensor(values).float().contiguous().to(model.device))
+
+    def _make_room(self) -> None:
+        """For the types that the buffers lack."""
+        self._model.support.fit_to_config()
+        self._model.summary.fit_to_config()
+
+
+def _stretches(lessons: Iterable[Lesson]) -> list[Stretch]:
+    return [stretch for lesson in lessons for stretch in lesson.stretches]
+
+
+def _compact(values: np.ndarray) -> np.ndarray:
+    return torch.from_numpy(values).half().numpy()  # many times quicker than numpy's cast

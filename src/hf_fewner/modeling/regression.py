@@ -1,0 +1,286 @@
+"""Learning in closed form: ridge regressions from every labelled word, and every mention, to its type.
+
+The one on words has two sets of targets, the labels' scores and the prior's. Being linear, it then knows what is left
+of the labels after any share of the prior, so that share can change without a new solve.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import Array, span_means, unit
+from .correction import corrected, mention_vectors, prior_scores
+from .decoding import Spans
+from .features import is_of_several_words
+from .finding import Found, Tables, corrected_spans, place_spans
+from .lessons import Stretch
+from .packing import batches
+from .ridge import Ridge, Rows
+from .scoring import favour_entities, find_spans
+
+_PENALTY = 0.15
+_PROTOTYPE_WEIGHT = 3.0  # in mentions
+# A word that nobody labelled is presumed to be as the prior says. With no such pull, all would look like entities.
+_PRESUMED_WEIGHT = 0.02
+_PROPOSAL_BOLDNESS = 1.6
+_WORDS_AT_ONCE = 1024
+_KEPT_SOLUTIONS = 3  # each may hold a covariance of 120 MB
+_FEWEST_IN_A_MEAN = 3
+
+Scopes = frozenset[tuple[str, ...]]  # the values of `annotated_types` that leave a type out
+
+
+class Totals(NamedTuple):
+    """The `[classes, features]` sums of rows, and their `[classes]` numbers."""
+
+    sums: np.ndarray
+    counts: np.ndarray
+
+    def plus(self, inputs: np.ndarray, members: np.ndarray, sign: int) -> "Totals":
+        """With `[rows, features]` inputs, which `[rows, classes]` assigns to classes."""
+        return Totals(self.sums + sign * members.T @ inputs, self.counts + sign * members.sum(axis=0))
+
+    @property
+    def means(self) -> np.ndarray:
+        return self.sums / self.counts.clip(min=1)[:, None]
+
+
+class Recall(NamedTuple):
+    """What a model finds in a text: as it is, and had it never seen that text."""
+
+    fitted: Found
+    left_out: Found
+
+
+def word_weights(weights: Array, trust: Array) -> Array:
+    """A summary's `[types, 2, 3, features]` weights as the `[3 * types, features]` that give the corrections."""
+    return (weights[:, 0] - trust[:, None, None] * weights[:, 1]).reshape(-1, weights.shape[-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """The solution for some stretches, on top of what was learned `earlier`. A change gives a new one.
+
+    Attributes:
+        config: The model's, whose types and settings must stay as they are.
+        prior: The tables of its prototypes.
+        earlier: The buffers of a `Summary`, for examples that are no longer at hand.
+    """
+
+    config: Any
+    prior: Tables
+    earlier: Tables
+    stretches: Collection[Stretch] = ()
+    _words: Mapping[Scopes, Ridge] = field(default_factory=dict)
+    _solved: tuple[Ridge, Totals, Totals, np.ndarray] | None = None
+
+    def changed(
+        self, stretches: Collection[Stretch], added: Sequence[Stretch], gone: Sequence[Stretch]
+    ) -> "Regression":
+        """The solution for `stretches`, which are this one's with those added and without those that are gone."""
+        groups = _groups(self.config.types, stretches)
+        result = replace(self, stretches=stretches, _words={}, _solved=None)
+        if self._solved is None or groups != self._groups or 2 * len(added) + 2 * len(gone) > len(stretches):
+            return result._solve(groups)
+        words, (mentions, word_totals, mention_totals, counts) = dict(self._words), self._solved
+        for sign, batch in [(sign, batch) for sign, some in ((1, added), (-1, gone)) for batch in _batches(some)]:
+            change = Ridge.add if sign > 0 else Ridge.withdraw
+            for scopes in words:
+                words[scopes] = change(words[scopes], self._word_rows(batch, scopes, groups[scopes]))
+            rows = self._mention_rows(batch)[0]
+            mentions, counts = change(mentions, rows), counts + sign * rows.targets[:, 1:].sum(axis=0)
+            word_totals = word_totals.plus(*self._word_classes(batch), sign)
+            mention_totals = mention_totals.plus(rows.inputs, rows.targets, sign)
+        return replace(result, _words=words, _solved=(mentions, word_totals, mention_totals, counts))
+
+    def summary(self) -> dict[str, np.ndarray]:
+        """The buffers of a `Summary`. A class's mean is left out if it would give a word away."""
+        if self._solved is None:
+            return dict(self.earlier)
+        mentions, word_totals, mention_totals, counts = self._solved
+        weights = np.empty(self.earlier["word_weights"].shape, dtype=np.float32)
+        for scopes, types in self._groups.items():
+            weights[types] = self._word_ridge(scopes).mean.T.reshape(len(types), *weights.shape[1:])
+        mixed = is_of_several_words(word_totals.means) & (word_totals.counts >= _FEWEST_IN_A_MEAN)
+        result = {**self.earlier, "word_weights": weights, "mention_weights": mentions.mean.T, "mentions": counts}
+        for name, totals in (("word", word_totals), ("mention", mention_totals)):
+            kept = mixed & (totals.counts >= _FEWEST_IN_A_MEAN)
+            result |= {f"{name}_means": totals.means * kept[:, None], f"{name}_counts": totals.counts * kept}
+        return result
+
+    def recall(self, stretches: Sequence[Stretch], trust: np.ndarray) -> list[Recall]:
+        """For some of the stretches, and the prior's `[types]` weights."""
+        parts = list(_batches(stretches))
+        shape = (2, len(self.config.types), 3)
+        corrections = [np.empty((2, sum(map(len, part)), *shape[1:]), dtype=np.float32) for part in parts]
+        for scopes, types in self._groups.items():
+            ridge = self._word_ridge(scopes)
+            for part, values in zip(parts, corrections, strict=True):
+                rows, bounds = self._word_rows(part, scopes, types), _bounds(part)
+                for index, predicted in enumerate(ridge.predict(rows, bounds)):
+                    labels, prior = predicted.reshape(len(predicted), len(types), 2, 3).transpose(2, 0, 1, 3)
+                    values[index][:, types] = labels - trust[types, None] * prior
+        return [item for pair in zip(parts, corrections, strict=True) for item in self._recall(*pair, trust)]
+
+    def _recall(self, stretches: Sequence[Stretch], corrections: np.ndarray, trust: np.ndarray) -> Iterator[Recall]:
+        assert self._solved is not None
+        ridge, bounds, lengths = self._solved[0], _bounds(stretches), list(map(len, stretches))
+        (taught, starts), vectors, prior = self._mention_rows(stretches), _vectors(stretches), self._prior(stretches)
+
+        def fitted(spans: Spans) -> np.ndarray:
+            return mention_vectors(vectors, spans) @ ridge.mean
+
+        def left_out(spans: Spans) -> np.ndarray:
+            # The spans in question join their texts' mentions, as rows that count for nothing.
+            asked = Rows(mention_vectors(vectors, spans), fitted(spans), np.zeros(len(spans.starts)))
+            places = np.concatenate([spans.starts, starts])
+            order = places.argsort(kind="stable")
+            rows = Rows(*(array[order] for array in Rows.join([asked, taught])))
+            return ridge.predict(rows, places[order].searchsorted(bounds).tolist())[1][order < len(spans.starts)]
+
+        texts = [stretch.labels.text for stretch in stretches]
+        found = (
+            place_spans(
+                corrected_spans(corrected(prior, trust, values), typing, lengths, None, texts), texts, self.config.types
+            )
+            for values, typing in zip(corrections, (fitted, left_out), strict=True)
+        )
+        return map(Recall, *found)
+
+    @cached_property
+    def _groups(self) -> dict[Scopes, list[int]]:
+        return _groups(self.config.types, self.stretches)
+
+    def _solve(self, groups: Mapping[Scopes, list[int]]) -> "Regression":
+        earlier = self.earlier
+        word_totals, mention_totals = (
+            Totals(earlier[f"{name}_means"] * (counts := earlier[f"{name}_counts"])[:, None].astype(float), counts)
+            for name in ("word", "mention")
+        )
+        # A type that the earlier solution has no weights for starts from its prototype.
+        prototypes, start = unit(self.prior["prototypes"]), earlier["mention_weights"].T
+        new = prototypes.any(axis=1) & ~start.any(axis=0)
+        parts = [
+            _anchors(mention_totals, start),
+            Rows(prototypes[new], np.eye(len(new))[new], np.full(new.sum(), _PROTOTYPE_WEIGHT)),
+        ]
+        counts = earlier["mentions"].astype(float)
+        for batch in _batches(self.stretches):
+            parts.append(rows := self._mention_rows(batch)[0])
+            counts = counts + rows.targets[:, 1:].sum(axis=0)
+            word_totals = word_totals.plus(*self._word_classes(batch), 1)
+            mention_totals = mention_totals.plus(rows.inputs, rows.targets, 1)
+        mentions = Ridge.solve(start, _PENALTY, parts, sum(len(part.weights) for part in parts))
+        words = {scopes: self._word_ridge(scopes) for scopes in list(groups)[:_KEPT_SOLUTIONS]}
+        return replace(self, _words=words, _solved=(mentions, word_totals, mention_totals, counts))
+
+    def _word_ridge(self, scopes: Scopes) -> Ridge:
+        if scopes in self._words:
+            return self._words[scopes]
+        types, earlier = self._groups[scopes], self.earlier
+        start = earlier["word_weights"][types].reshape(6 * len(types), -1).T
+
+        def rows() -> Iterator[Rows]:
+            counts = earlier["word_counts"]
+            yield _anchors(Totals(earlier["word_means"] * counts[:, None], counts), start)
+            yield from (self._word_rows(batch, scopes, types) for batch in _batches(self.stretches))
+
+        return Ridge.solve(start, _PENALTY, rows(), sum(map(len, self.stretches)))
+
+    def _prior(self, stretches: Sequence[Stretch]) -> np.ndarray:
+        span_logits = np.concatenate([stretch.span_logits for stretch in stretches])
+        return prior_scores(self.config, self.prior, span_logits, _vectors(stretches), list(map(len, stretches)))
+
+    def _labels(self, stretches: Sequence[Stretch]) -> np.ndarray:
+        """`[words, types, 3]`: the scores that the labels call for."""
+        scores = np.zeros((sum(map(len, stretches)), len(self.config.types), 3), dtype=np.float32)
+        for start, end, index in zip(*self._entities(stretches)[:3], strict=True):
+            scores[start:end, index] = 1, -1, -1
+            scores[start, index, 1] = scores[end - 1, index, 2] = 1
+        return scores
+
+    def _entities(self, stretches: Sequence[Stretch]) -> Spans:
+        firsts, types = _bounds(stretches), self.config.types
+        rows = [
+            (first + start, first + end, types.index(label))
+            for first, stretch in zip(firsts, stretches, strict=False)
+            for start, end, label in stretch.labels.mentions
+        ]
+        starts, ends, classes = np.array(rows, dtype=np.int64).reshape(-1, 3).T
+        return Spans(starts, ends, classes, np.ones(len(rows)))
+
+    def _word_rows(self, stretches: Sequence[Stretch], scopes: Scopes, types: list[int]) -> Rows:
+        """For the types that were not looked for under `scopes`. Targets are `[words, types * 2 * 3]`."""
+        weights = np.concatenate(
+            [
+                stretch.labels.labelled
+                + stretch.labels.unlabelled * (_PRESUMED_WEIGHT if _is_open(stretch, scopes) else 1.0)
+                for stretch in stretches
+            ]
+        )
+        targets = np.stack([self._labels(stretches), self._prior(stretches)], axis=2)[:, types].reshape(
+            len(weights), -1
+        )
+        return Rows(_features(stretches), targets * (weights[:, None] == 1), weights)
+
+    def _word_classes(self, stretches: Sequence[Stretch]) -> tuple[np.ndarray, np.ndarray]:
+        """The `[words, features]`, and `[words, classes]`: which class each is known to have."""
+        return _features(stretches), np.column_stack([self._plain(stretches), self._labels(stretches)[:, :, 0]])
+
+    def _plain(self, stretches: Sequence[Stretch]) -> np.ndarray:
+        """`[words]`: whether a word is known to be of none of the types."""
+        scopes: Scopes = frozenset().union(*self._groups)
+        return np.concatenate([stretch.labels.unlabelled & (not _is_open(stretch, scopes)) for stretch in stretches])
+
+    def _mention_rows(self, stretches: Sequence[Stretch]) -> tuple[Rows, np.ndarray]:
+        """The entities, and as class 0 the spans that the span head finds in plain text. Also their first words."""
+        spans = self._entities(stretches)
+        spans = spans._replace(classes=spans.classes + 1)
+        if self.config.is_trained:
+            logits = favour_entities(np.concatenate([stretch.span_logits for stretch in stretches]), _PROPOSAL_BOLDNESS)
+            proposed = find_spans(logits, list(map(len, stretches)))
+            false = span_means(~self._plain(stretches)[:, None], proposed.starts, proposed.ends)[:, 0] == 0
+            spans = Spans(*(np.concatenate([own, other[false]]) for own, other in zip(spans, proposed, strict=True)))
+        targets = np.eye(1 + len(self.config.types))[spans.classes]
+        return Rows(
+            mention_vectors(_vectors(stretches), spans).astype(float), targets, np.ones(len(targets))
+        ), spans.starts
+
+
+def _groups(types: Sequence[str], stretches: Collection[Stretch]) -> dict[Scopes, list[int]]:
+    """The types that were looked for in the same stretches, and so share one covariance."""
+    scopes = {stretch.labels.example.annotated_types for stretch in stretches}
+    groups: dict[Scopes, list[int]] = {}
+    for index, name in enumerate(types):
+        omitting = frozenset(scope for scope in scopes if scope is not None and name not in scope)
+        groups.setdefault(omitting, []).append(index)
+    return groups
+
+
+def _is_open(stretch: Stretch, scopes: Scopes) -> bool:
+    return stretch.labels.example.partial or stretch.labels.example.annotated_types in scopes
+
+
+def _anchors(totals: Totals, weights: np.ndarray) -> Rows:
+    """Rows that hold the earlier solution in place at each class's mean, as that class's rows did."""
+    means = totals.means[totals.counts > 0]
+    return Rows(means, means @ weights, totals.counts[totals.counts > 0].astype(float))
+
+
+def _batches(stretches: Collection[Stretch]) -> Iterator[list[Stretch]]:
+    return batches(stretches, len, _WORDS_AT_ONCE)
+
+
+def _bounds(stretches: Sequence[Stretch]) -> list[int]:
+    return np.cumsum([0, *map(len, stretches)]).tolist()
+
+
+def _features(stretches: Sequence[Stretch]) -> np.ndarray:
+    return np.concatenate([stretch.features for stretch in stretches], dtype=np.float64)
+
+
+def _vectors(stretches: Sequence[Stretch]) -> np.ndarray:
+    return np.concatenate([stretch.vectors for stretch in stretches], dtype=np.float32)
