@@ -1,7 +1,7 @@
 """F1 of saved models, to compare what two releases make of the same folders.
 
-With release 0.1.0 installed, `python -m benchmarks.format_1 runs/format-1` fits the models and scores them. With a later
-release, the same command scores those folders again, also after one more lesson.
+With release 0.1.0 installed, `python -m benchmarks.format_1 runs/format-1` fits the models and scores them. With a
+later release, the same command scores those folders again, also after one more lesson.
 """
 
 import argparse

@@ -17,7 +17,7 @@ from hf_fewner.evaluation.calibrating import Outcomes, calibration_error, fit_ca
 from hf_fewner.evaluation.held_out import try_out
 from hf_fewner.modeling.calibration import calibrate
 
-_SHOTS = {"calibration": 0, "REGRESSION_CALIBRATION": 5, "tuned_calibration": 20}
+_SHOTS = {"calibration": 0, "REGRESSION_CALIBRATION": 5}
 _DEV_SENTENCES = 100
 
 
@@ -27,11 +27,8 @@ def outcomes_of(setting: str, domain: str, data: Path, folder: Path) -> Outcomes
     if not file.exists():
         train, shots = read_split(data, domain, "train"), _SHOTS[setting]
         names = [] if shots else sorted({entity.label for example in train for entity in example.entities})
-        is_tuned = setting == "tuned_calibration"
-        ner = hf_fewner.fit(sample_shots(train, shots) if shots else [], describe=names, steps=None if is_tuned else 0)
+        ner = hf_fewner.fit(sample_shots(train, shots) if shots else [], describe=names, steps=0)
         dev = at_most(read_split(data, domain, "dev"), _DEV_SENTENCES)
-        if is_tuned and not ner.model.config.fit_settings["steps"]:
-            dev = []  # `fit` saw no need of steps, so this is no tuned model
         file.write_text(json.dumps([part.tolist() for part in judge(dev, (item.found for item in try_out(ner, dev)))]))
     return Outcomes(*np.array(json.loads(file.read_text())))
 

@@ -8,5 +8,4 @@ PREDICTING = {
     "memory_margin": 0.2,
     # From `python -m starter.calibrate`.
     "calibration": [1.66, 1.65, 0.33],
-    "tuned_calibration": [1.48, 0.58, 0.38],
 }

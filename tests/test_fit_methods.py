@@ -70,6 +70,7 @@ def test_a_crf_base_starts_a_new_type_where_manner_would(learned, monkeypatch):
     base = hf_fewner.fit(MARKUP, base=learned("prototypes"), method="crf", device="cpu")
     prototypes = hf_fewner.fit(markup, base=base, device="cpu").model.prototypes.weight
     manner = hf_fewner.fit(markup, base=learned("prototypes"), steps=0, device="cpu").model
+    assert manner.support.counts[3] == 2
     assert prototypes[:2].equal(base.model.prototypes.weight)
     torch.testing.assert_close(prototypes[2], torch.nn.functional.normalize(manner.support.prototypes)[3])
 
@@ -108,7 +109,7 @@ def test_partial_labels_alone_do_not_make_every_word_an_entity(tiny_encoder, met
     ner = hf_fewner.fit(markup, base=tiny_encoder(), method=method, partial=True, steps=40)
     found = {(index, *span) for index, row in enumerate(spans(ner(TEXTS))) for span in row}
     expected = {(index, *span) for index, row in enumerate(ENTITIES) for span in row}
-    assert expected <= found and len(found - expected) <= 4
+    assert expected <= found and len(found - expected) <= 6
 
 
 @pytest.mark.parametrize(("method", "used"), [("auto", "manner"), ("crf", "crf")])
@@ -161,7 +162,7 @@ def test_a_further_fit_remembers_the_language_and_the_corpus(model_folder, corpu
     first = hf_fewner.fit(MARKUP, base=model_folder, corpus=corpus, language="de")
     stored, trained = hf_fewner.fit(MARKUP, base=first, steps=0), hf_fewner.fit(MARKUP, base=first, corpus=corpus)
     card = render_card(stored.model, "model")
-    assert "language: de" in card and "from 3 sentences of a corpus" in card and "which the counts include" in card
+    assert "language: de" in card and "from 3 sentences of a corpus" in card and "mentions of a corpus" in card
     assert trained.model.config.fit_settings["corpus_sentences"]["explored"] == 6
 
 

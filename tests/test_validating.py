@@ -155,7 +155,7 @@ def test_dev_calibrates_but_not_through_texts_that_were_trained_on(learned):
 
 
 def test_a_calibration_lasts_as_long_as_the_weights_and_then_gives_way_to_the_default(learned, caplog):
-    source = learned()
+    source = learned("prototypes")
     source.model.config.update({"calibration": [0.7, 0.1, 0.7], "tuned_calibration": [0.4, 0.2, 0.4]})
 
     def calibration(base, **how):

@@ -15,6 +15,7 @@ from .gpda import teach_with_corpus
 from .hub.loading import Model
 from .modeling.adding import check_described
 from .modeling.base_config import NERConfig
+from .modeling.calibration import REGRESSION_CALIBRATION
 from .modeling.chains import make_chains
 from .modeling.configuration_crf import BertPartialCRFConfig
 from .modeling.errors import InputError, InputWarning
@@ -121,9 +122,10 @@ def teach(start: Start, lesson: Lesson, *, recalls: bool = False) -> Taught:
 
 
 def _inherit_calibration(config: NERConfig, base: NERConfig, *, has_corpus: bool) -> None:
-    """The base's default for tuned models, which is for MANNER on gold examples alone."""
+    """The regression's default, or else the base's for tuned models, which is for MANNER on gold examples alone."""
     applies = not has_corpus and config.model_type == base.model_type
-    config.calibration = config.tuned_calibration = base.tuned_calibration if applies else None
+    config.tuned_calibration = base.tuned_calibration if applies else None
+    config.calibration = [*REGRESSION_CALIBRATION] if getattr(config, "regression", False) else config.tuned_calibration
 
 
 class _Passages(NamedTuple):
@@ -184,7 +186,9 @@ def _train(model: Any, windower: Windower, lesson: Lesson, settings: Adaptation,
         return model
     if is_crf(model):
         crf = model.with_types(list(dict.fromkeys([*model.config.types, *lesson.types, *lesson.descriptions])))
-        start_prototypes(crf, passages.gold, set(crf.config.types) - set(model.config.types))
+        start_prototypes(
+            crf, make_chains(windower, lesson.gold, crf.config.types), set(crf.config.types) - set(model.config.types)
+        )
     else:
         is_plain = not (model.config.is_trained or model.config.regression)
         crf = BertPartialCRF.from_manner(model, **({"emissions": "linear"} if is_plain else {}))

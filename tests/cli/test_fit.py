@@ -73,6 +73,14 @@ def test_folds_print_an_estimate_and_evaluate_then_knows_the_training_texts(fewn
     assert "trained on 6 of the 6 texts, first at good.txt:1" in fewner("evaluate", "out", "good.txt").stderr
 
 
+def test_a_plain_encoder_needs_no_steps_and_the_examples_can_be_kept(fewner):
+    result = fewner("fit", "good.txt", "-o", "out", "--base", "encoder", "--steps", 0, "--keep-examples")
+    assert result.exit_code == 0 and "Estimated by leaving out each of 6 texts" in result.stderr
+    assert json.loads(fewner("evaluate", "out", "out/fewner-examples.jsonl", "--json").stdout)["f1"] == 1
+    crf = fewner("fit", "good.txt", "-o", "out", "--base", "out", "--method", "crf", "--steps", 1, "--keep-examples")
+    assert crf.exit_code == 0 and "saves none" in crf.stderr
+
+
 def test_a_model_can_be_taught_in_place_from_standard_input(fewner):
     result = fewner("fit", "-", "-o", "model", "--base", "model", "--steps", 0, stdin="We met in [May](month).\n")
     assert result.exit_code == 0
@@ -85,7 +93,7 @@ def test_ctrl_c_in_training_leaves_the_earlier_model(fewner, monkeypatch):
 
     before = Path("model/model.safetensors").read_bytes()
     monkeypatch.setattr(adaptation, "negative_log_likelihood", interrupt)
-    assert fewner("fit", "good.txt", "-o", "model", "--base", "encoder").exit_code == 130
+    assert fewner("fit", "good.txt", "-o", "model", "--base", "encoder", "--steps", 1).exit_code == 130
     assert Path("model/model.safetensors").read_bytes() == before
 
 
@@ -114,7 +122,6 @@ def test_ctrl_c_in_training_leaves_the_earlier_model(fewner, monkeypatch):
         ("fit good.txt --folds 1", ["at least 2"]),
         ("fit good.txt --folds 7 --base encoder", ["7 folds", "6 distinct texts", "--folds 6"]),
         ("fit good.txt --steps -1", ["negative"]),
-        ("fit good.txt --steps 0 --base encoder", ["plain encoder", "--steps 0"]),
         (f"fit good.txt --seed {2**70}", ["seed"]),
         ("fit good.txt --language 7", ["not a language"]),
         ("fit good.txt --device gpu", ["no device 'gpu'"]),

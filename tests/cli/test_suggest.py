@@ -13,10 +13,10 @@ pytestmark = pytest.mark.usefixtures("offline")
 
 
 @pytest.fixture(scope="module")
-def model(learned, tmp_path_factory):
+def model(unaware, tmp_path_factory):
     """It knows the first two texts."""
     folder = tmp_path_factory.mktemp("suggest") / "model"
-    hf_fewner.fit(MARKUP[:2], base=learned(), steps=0).save_pretrained(folder)
+    hf_fewner.fit(MARKUP[:2], base=unaware(), steps=0).save_pretrained(folder, keep_examples=True)
     return folder
 
 

@@ -86,7 +86,7 @@ def test_fitting(desk):
 
 def test_the_labelling_loop(desk):
     follow("docs/labelling.md")
-    assert hf_fewner.load("my-model").model.config.scores["folds"]["gold"] == 20
+    assert hf_fewner.load("my-model").model.config.scores["folds"]["gold"] == 10  # the base knows the others
     assert len(collect_examples(Path("next.txt"))) == 20
 
 

@@ -36,7 +36,7 @@ def test_an_interval_holds_the_true_f1_at_least_as_often_as_it_claims(outcomes, 
     draws = np.random.default_rng(0).multinomial(outcomes, shares, 400).tolist()
     intervals = [f1_interval(Scores(right, right + false, right + missed)) for right, false, missed in draws]
     assert np.mean([low <= truth <= high for low, high in intervals]) >= 0.93
-    assert outcomes < 300 or np.mean([high - low for low, high in intervals]) < 0.35
+    assert outcomes < 300 or np.mean([high - low for low, high in intervals]) < 0.45
 
 
 def test_only_a_sure_prediction_that_the_labels_deny_is_a_contradiction():

@@ -36,7 +36,7 @@ def test_the_index_links_every_example():
 
 def test_the_quick_start(run, model_folder, capsys):
     run("quick_start.py", "--base", model_folder)
-    assert capsys.readouterr().out.startswith("Grace Hopper\tperson\t")
+    assert capsys.readouterr().out.split("\t")[1] == "person"
     assert hf_fewner.load("runs/quick-start").types == [*TYPES, "university"]
 
 
@@ -52,8 +52,10 @@ def test_a_variant_keeps_its_prototypes_or_refuses_to_learn(run, tiny_encoder):
     ner = run("own_prototypes.py", "labels.txt", "--encoder", tiny_encoder(), "--steps", 2)["ner"]
     ner.add_examples(["We met [Grace](person)."])
     support = ner.model.support
-    assert ner.types == [*TYPES, "month"]
-    torch.testing.assert_close(support.prototypes[2], support.vectors[support.classes == 2].quantile(0.5, dim=0))
+    assert ner.types == [*TYPES, "month"] and support.counts.tolist() == [0, 5, 6, 1]
+    # The five earlier people come as their mean, so the median is halfway from that to the new one.
+    earlier = ner.model.knowledge.earlier["support.sums"][2]
+    torch.testing.assert_close(support.prototypes[2], (earlier / 5 + support.sums[2] - earlier) / 2)
 
     hf_fewner.load("runs/median").save_pretrained("again")
     assert "the subclass MedianPrototypes" in Path("again/README.md").read_text()
@@ -82,5 +84,5 @@ def test_the_notebook_has_no_outputs_and_displays_highlighted_entities(model_fol
         exec(ast.unparse(statements), names)
         shown += [eval(ast.unparse(last), names)] if last else []
     *pages, results = shown
-    assert len(pages) == 2 and all(">Grace Hopper <small>" in page._repr_html_() for page in pages)
+    assert len(pages) == 2 and all(">Grace Hopper" in page._repr_html_() for page in pages)
     assert pages[1].count("<mark") == sum(map(len, json.loads(json.dumps(results))))

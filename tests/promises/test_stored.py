@@ -60,9 +60,8 @@ def test_a_model_learns_on_and_keeps_its_types(stored, name):
     ner = hf_fewner.load(stored / name, device="cpu")
     before = ner(TEXTS)
     ner.add_examples(["We met [Kurt](person) in [Oslo](city), in [May](month)."])
-    assert ner.types == ["city", "person", "month"] and all(
-        set(old) <= set(new) for old, new in zip(ENTITIES, spans(ner(TEXTS)), strict=True)
-    )
+    assert ner.types == ["city", "person", "month"]
+    assert all(set(old) <= set(new) for old, new in zip(ENTITIES, spans(ner(TEXTS)), strict=True))
     if name == "manner":  # MANNER's own span head learns nothing without steps
         assert (24, 27, "month") in spans([ner("We met Kurt in Oslo, in May.")])[0]
     ner.learner.withdraw(ner.learner.examples)

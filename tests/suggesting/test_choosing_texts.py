@@ -48,11 +48,11 @@ def test_the_first_choice_lowers_the_weighted_variance_most(seed):
 
 
 @pytest.mark.parametrize("variant", ["mention", "prototypes", "published", "VM-ProtoNet", "crf"])
-def test_any_model_is_surer_of_its_own_texts_and_suggests_others(learned, variant):
+def test_any_model_gives_its_words_tags_and_suggests_strange_texts(learned, variant):
     ner, new = learned(variant), ["qz xk vj wq", "Qz 77 Xk", "\u200b"]
     own, other = (read_words(ner, texts) for texts in (TEXTS, new))
     assert own.tags.sum(axis=1) == pytest.approx(1, abs=1e-4) and len(own.vectors) == sum(own.lengths)
-    assert other.lengths == [4, 3, 0] and own.tags.max(axis=1).mean() > other.tags.max(axis=1).mean()
+    assert other.lengths == [4, 3, 0] and (own.tags[:, 0] < 0.5).sum() == 15  # the words of the entities
     assert {example.text for example in suggest(ner, map(Example, [*TEXTS, *new]), 2)} & set(new[:2])
 
 

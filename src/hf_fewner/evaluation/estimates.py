@@ -16,7 +16,7 @@ from .scores import Scores, judgeable, score_entities
 _GOOD_ENOUGH_F1 = 0.7
 _NORMAL_95 = 1.96
 # Chosen on dev data, by benchmarks/estimates.py, so that the intervals hold the score on new text 95 times in 100.
-_DISPERSION, _MOST_OUTCOMES = 1.5, 150
+_DISPERSION, _MOST_OUTCOMES = 2.0, 40
 _SURE = 0.85
 _MOST_TYPES_SHOWN, _MOST_DOUBTS_SHOWN, _LONGEST_QUOTE = 12, 3, 60
 

@@ -28,7 +28,7 @@ class NERConfig(PreTrainedConfig):
             may differ between releases.
         scores: The `"dev"` and `"folds"` scores for the card, each marked `outdated` once the model has changed.
         calibration: The three numbers that `calibrate` passes the pipeline's scores through.
-        tuned_calibration: The `calibration` that `fit` starts from after gradient steps on this model.
+        tuned_calibration: The `calibration` that `fit` starts from after gradient steps, if there is no regression.
         text_hashes: Hashes of the texts that the model has learned from, for `SeenTexts`. They are never saved.
         training_sets: What is saved in their place: digests of whole sets of texts.
         card_data: Metadata for the model's card, such as `license`, over what is known of the model.

@@ -14,13 +14,13 @@ from .features import word_features
 from .scoring import positions_and_classes
 
 _LEAST_TRUST = 0.4
-_SHARPNESS, _OUTSIDE_HANDICAP = 6.0, 0.22
-_EDGE_SHARPNESS, _EDGE_HANDICAP = 2.5, 1.5
+_SHARPNESS, _OUTSIDE_HANDICAP = 6.0, 0.15
+_EDGE_SHARPNESS, _EDGE_HANDICAP, _SPAN_BONUS = 2.5, 1.5, 1.0
 _MENTION_WEIGHT, _REJECTION_LEAD, _MENTION_SHARPNESS = 1.5, 0.3, 4.0
 
 
 def trust_in_prior(mentions: Array, inherited: Array) -> Array:
-    """`[types]`: the prior's weight, which falls as the regression's mentions outnumber those that only the prior knows."""
+    """`[types]`: the prior's weight, which falls as the regression's mentions outnumber the `inherited` ones."""
     return _LEAST_TRUST + (1 - _LEAST_TRUST) * (1 + inherited) / (1 + inherited + mentions)
 
 
@@ -55,7 +55,8 @@ def emissions_of(scores: Array) -> Array:
     # Where entities start and end is partly common to all types, and so is learned from all.
     edges = _EDGE_SHARPNESS * (scores[:, :, 1:] + scores[:, :, 1:].sum(1)[:, None]) - _EDGE_HANDICAP
     no = log_sigmoid(-edges)
-    neither, starts, ends = _SHARPNESS * within + no[:, :, 0] + no[:, :, 1], edges[:, :, 0], edges[:, :, 1]
+    neither = _SHARPNESS * within + no[:, :, 0] + no[:, :, 1]
+    starts, ends = edges[:, :, 0] + _SPAN_BONUS, edges[:, :, 1]
     entities = xp.stack([neither + starts, neither, neither + ends, neither + starts + ends], 2)
     outside = _SHARPNESS * (1 - within.sum(1) - _OUTSIDE_HANDICAP)
     return xp.hstack([outside[:, None], entities.reshape(len(scores), 4 * scores.shape[1])])
