@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, chain, islice
+from itertools import accumulate, chain, islice, pairwise
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -15,7 +15,7 @@ from .descriptions import description_passages
 from .errors import InputError
 from .evidence import Evidence
 from .example import Example
-from .features import standardisation, word_features
+from .features import feature_count, standardisation, word_features
 from .finding import Outputs
 from .hashing import hash_subject
 from .kept_scores import outdate_scores
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from .base_model import NERModel
     from .modeling_manner import MannerForFewShotNER
 
-_WORDS_AT_ONCE = 2000
+_WORDS_AT_ONCE = 1500
 _SETTINGS = ("descriptions", "text_hashes", "example_count", "calibration", "scores")
 
 
@@ -188,6 +188,7 @@ class Learner:
             if key not in lessons or lessons[key].example != item
         }
         lessons |= zip(new, self._read(list(new.values())), strict=True)
+        torch.clear_autocast_cache()  # the encoder's weights in 16 bits, which solving has no use for
         gone = [known.lessons[key] for key in (*map(hash_subject, dropped), *new) if key in known.lessons]
 
         had_learned, regression = config.regression and model.summary.has_learned, None
@@ -257,20 +258,26 @@ class Learner:
         texts = self._windower([example.text for example in examples], [example.word_offsets for example in examples])
         cuts = [list(cut_into_stretches(example, text)) for example, text in zip(examples, texts, strict=True)]
 
-        def stretches() -> Iterator[Stretch]:
-            for batch in batches(chain(*cuts), lambda labels: len(labels.labelled), _WORDS_AT_ONCE):
-                windows = [window for labels in batch for window in labels.text.windows]
-                outputs = read_views(model, windows, finish, all_views=regresses)
-                parts = np.split(outputs, list(accumulate(len(labels.labelled) for labels in batch[:-1])))
-                for labels, part in zip(batch, parts, strict=True):
-                    span_logits, *rest = Outputs.of(model.config, part)
-                    yield Stretch(labels, span_logits.copy(), *map(_compact if regresses else np.copy, rest))
-
-        read = stretches()
-        return [
-            Lesson(one, text, list(islice(read, len(own))))
-            for one, text, own in zip(examples, texts, cuts, strict=True)
+        # One block for all, as many small ones among the encoder's passing arrays would double the memory.
+        bounds = list(accumulate((len(labels.labelled) for labels in chain(*cuts)), initial=0))
+        kept_as = torch.float16 if regresses else torch.float32
+        widths = model.config.projection_size, feature_count(model.config.encoder_config.hidden_size) * regresses
+        blocks = [
+            torch.empty(bounds[-1], 5, dtype=torch.float32),
+            *(torch.empty(bounds[-1], width, dtype=kept_as) for width in widths),
         ]
+        windows, first = (window for text in texts for window in text.windows), 0
+        for batch in batches(windows, lambda window: len(window.word_pieces), _WORDS_AT_ONCE):
+            outputs = torch.from_numpy(read_views(model, batch, finish, all_views=regresses))
+            for block, values in zip(blocks, Outputs.of(model.config, outputs), strict=True):
+                block[first : first + len(outputs)] = values
+            first += len(outputs)
+        stretches = (
+            Stretch(labels, *(block.numpy()[start:end] for block in blocks))
+            for labels, (start, end) in zip(chain(*cuts), pairwise(bounds), strict=True)
+        )
+        lessons = zip(examples, texts, cuts, strict=True)
+        return [Lesson(example, text, list(islice(stretches, len(own)))) for example, text, own in lessons]
 
     def _set(self, buffers: Mapping[str, torch.Tensor | np.ndarray]) -> None:
         model = self._model
@@ -286,7 +293,3 @@ class Learner:
 
 def _stretches(lessons: Iterable[Lesson]) -> list[Stretch]:
     return [stretch for lesson in lessons for stretch in lesson.stretches]
-
-
-def _compact(values: np.ndarray) -> np.ndarray:
-    return torch.from_numpy(values).half().numpy()  # many times quicker than numpy's cast

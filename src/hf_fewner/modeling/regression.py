@@ -245,9 +245,7 @@ class Regression:
             false = span_means(~self._plain(stretches)[:, None], proposed.starts, proposed.ends)[:, 0] == 0
             spans = Spans(*(np.concatenate([own, other[false]]) for own, other in zip(spans, proposed, strict=True)))
         targets = np.eye(1 + len(self.config.types))[spans.classes]
-        return Rows(
-            mention_vectors(_vectors(stretches), spans).astype(float), targets, np.ones(len(targets))
-        ), spans.starts
+        return Rows(mention_vectors(_vectors(stretches), spans), targets, np.ones(len(targets))), spans.starts
 
 
 def _groups(types: Sequence[str], stretches: Collection[Stretch]) -> dict[Scopes, list[int]]:

@@ -51,7 +51,7 @@ class Ridge:
             precision += inputs.T @ inputs
             pull += inputs.T @ errors
         whitener = _whitener(precision)
-        covariance = np.matmul(whitener.T, whitener, out=precision)
+        covariance = whitener.T @ whitener
         return cls(ridge.mean + covariance @ pull, covariance)
 
     @property
@@ -89,7 +89,7 @@ class Ridge:
         return fitted, left_out
 
     def _weighted(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        roots = np.sqrt(rows.weights)[:, None]
+        roots = np.sqrt(rows.weights, dtype=np.float64)[:, None]
         return roots * rows.inputs, roots * (rows.targets - rows.inputs @ self.mean)
 
     def _updated(self, rows: Rows, sign: int) -> "Ridge":
@@ -114,16 +114,16 @@ class Ridge:
 
 
 def _whitener(matrix: np.ndarray) -> np.ndarray:
-    """The inverse of a positive definite matrix's Cholesky factor. The matrix's inverse is `whitener.T @ whitener`."""
-    return _invert_lower(np.linalg.cholesky(matrix))
+    """The inverse of a positive definite matrix's Cholesky factor, in its place. Its inverse is `result.T @ result`.
 
-
-def _invert_lower(matrix: np.ndarray) -> np.ndarray:
-    """In place. numpy has no triangular inverse, and its general one takes four times the memory, and longer."""
+    By halves, as numpy has no triangular inverse, and its routines work on several copies.
+    """
     if len(matrix) <= 128:
-        matrix[:] = np.tril(np.linalg.inv(matrix))
-    else:
-        half = len(matrix) // 2
-        first, second = _invert_lower(matrix[:half, :half]), _invert_lower(matrix[half:, half:])
-        matrix[half:, :half] = second @ -(matrix[half:, :half] @ first)
+        matrix[:] = np.tril(np.linalg.inv(np.linalg.cholesky(matrix)))
+        return matrix
+    half = len(matrix) // 2
+    first, second = _whitener(matrix[:half, :half]), matrix[half:, half:]
+    corner = matrix[half:, :half] @ first.T
+    second -= corner @ corner.T
+    matrix[half:, :half], matrix[:half, half:] = _whitener(second) @ -(corner @ first), 0
     return matrix
