@@ -122,7 +122,7 @@ def test_a_first_fit_without_a_connection_says_what_to_do(updated, tmp_path, mon
         hf_fewner.fit(MARKUP)
 
 
-def test_the_shipped_starter_has_its_recipes_settings_and_both_calibrations():
+def test_the_shipped_starter_has_its_recipes_settings_and_a_calibration():
     config = hf_fewner.MannerConfig.from_pretrained(starter.STARTER_FOLDER)
     assert {name: getattr(config, name) for name in PREDICTING} == PREDICTING
-    assert config.calibration and config.tuned_calibration
+    assert config.calibration

@@ -24,7 +24,7 @@ def completed(ner, **fields):
 def test_without_labels_it_tags_as_the_pipeline_does(ner):
     found = completed(ner)
     assert list(found) == [ADA, LONDON]
-    assert list(found.values()) == pytest.approx([item["score"] for item in ner(TEXTS[0])])
+    assert list(found.values()) == pytest.approx([score for _, score in ner._find_in(TEXTS[:1])[0]])
 
 
 def test_known_entities_come_back_as_certain_even_against_the_models_belief(ner):

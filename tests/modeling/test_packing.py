@@ -15,14 +15,14 @@ def numbered(sizes):
 @given(st.lists(st.integers(3, 300), min_size=1, max_size=20), st.booleans())
 def test_each_window_lies_whole_in_one_row(sizes, share_rows):
     windows = numbered(sizes)
-    input_ids, segment_ids, word_index = pack(windows, pad_id=0, share_rows=share_rows)
+    input_ids, segment_ids, word_index, last_index = pack(windows, pad_id=0, share_rows=share_rows)
     for number, window in enumerate(windows, start=1):
         rows, columns = np.nonzero(segment_ids == number)
         assert len(set(rows)) == 1 and (np.diff(columns) == 1).all()
         assert input_ids[rows, columns].tolist() == window.piece_ids.tolist()
     assert ((input_ids == 0) == (segment_ids == 0)).all()
     expected = np.concatenate([window.piece_ids[window.word_pieces] for window in windows])
-    assert input_ids.ravel()[word_index].tolist() == expected.tolist()
+    assert input_ids.ravel()[word_index].tolist() == expected.tolist() == input_ids.ravel()[last_index].tolist()
     assert share_rows or input_ids.shape == (len(sizes), max(sizes))
 
 

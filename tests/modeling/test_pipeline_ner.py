@@ -140,6 +140,7 @@ def test_a_whole_table_is_refused_rather_than_its_column_names_read(ner):
 
 def test_dropout_is_off_even_if_the_model_was_left_training(learned):
     ner = learned()
+    ner.model.config.calibration = None  # as training leaves it
     expected = ner(TEXTS)
     ner.model.dropout.p = 0.5
     ner.model.train()
@@ -149,6 +150,7 @@ def test_dropout_is_off_even_if_the_model_was_left_training(learned):
 @pytest.mark.parametrize("variant", ["mention", "crf"])
 def test_the_pipelines_scores_are_calibrated_and_those_of_tag_are_not(learned, variant):
     ner = learned(variant)
+    ner.model.config.calibration = None
     raw = [item["score"] for found in ner(TEXTS) for item in found]
     ner.model.config.calibration = [0.5, -1.0, 0.5]
     expected = [1 / (1 + math.e * math.sqrt(1 / score - 1)) for score in raw]

@@ -215,10 +215,9 @@ class Learner:
     def _regress(
         self, regression: Regression | None, lessons: Mapping[int, Lesson], added: list[Lesson], gone: list[Lesson]
     ) -> Regression | None:
-        model, support = self._model, self._model.support
+        model = self._model
         if regression is None:
-            with model.full_precision():
-                support.prototypes = model.make_prototypes(support.evidence(), len(support.counts))
+            self._make_prototypes()
         if not (model.config.types and (lessons or model.summary.has_learned)):
             return None
         if regression is None:
@@ -231,14 +230,21 @@ class Learner:
 
     def _average(self, lessons: Iterable[Lesson]) -> None:
         """MANNER's own way: prototypes of all the examples' units."""
-        model, support, parts = self._model, self._model.support, []
+        model, parts = self._model, []
         for lesson in lessons:
             if passages := list(split_example(lesson.example, lesson.text, model.config.types)):
                 parts.append(self._units(np.concatenate([part.vectors for part in lesson.stretches]), passages))
-        with model.full_precision():
-            support.prototypes = model.make_prototypes(Evidence.join([*parts, support.evidence()]), len(support.counts))
-            if parts:
-                support.add(Evidence.join(parts))
+        self._make_prototypes(*parts)
+        if parts:
+            with model.full_precision():
+                model.support.add(Evidence.join(parts))
+
+    def _make_prototypes(self, *more: Evidence) -> None:
+        model, support = self._model, self._model.support
+        evidence, support.prototypes = Evidence.join([*more, support.evidence()]), torch.zeros_like(support.prototypes)
+        if len(evidence.classes):  # a subclass need not cope with none
+            with model.full_precision():
+                support.prototypes = model.make_prototypes(evidence, len(support.counts))
 
     def _units(self, vectors: np.ndarray, passages: Sequence[Any]) -> Evidence:
         model = self._model
