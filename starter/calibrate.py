@@ -15,11 +15,11 @@ from benchmarks.domains import ENGLISH, LANGUAGES, add_data_flag, at_most, read_
 from hf_fewner.evaluation.calibration import Outcomes, calibration_error, fit_calibration, judge
 from hf_fewner.evaluation.held_out import try_out
 from hf_fewner.labels.sampling import sample_shots
-from hf_fewner.lineage import MULTILINGUAL_STARTER, STARTER
+from hf_fewner.lineage import MULTILINGUAL_STARTER, SMALL_STARTER, STARTER
 from hf_fewner.runtime.tagger import calibrate
 
 _SHOTS = {"calibration": 0, "REGRESSION_CALIBRATION": 5}
-_DOMAINS = {STARTER: ENGLISH, MULTILINGUAL_STARTER: LANGUAGES}
+_DOMAINS = {STARTER: ENGLISH, SMALL_STARTER: ENGLISH, MULTILINGUAL_STARTER: LANGUAGES}
 _DEV_SENTENCES = 100
 
 

@@ -13,20 +13,20 @@ from functools import cache
 from pathlib import Path
 from statistics import mean
 
-from transformers import AutoTokenizer
-
 from benchmarks.domains import CROSSNER, FIELDS, LANGUAGES, add_data_flag, at_most, f1_of, read_split
 from benchmarks.remembering import remembering
 from hf_fewner.formats.reader import read_examples
-from hf_fewner.hub.starters import load_starter
+from hf_fewner.hub.load import open_starter
 from hf_fewner.labels.sampling import sample_shots
-from hf_fewner.lineage import MULTILINGUAL_STARTER, STARTER, STARTERS
+from hf_fewner.lineage import MULTILINGUAL_STARTER, SMALL_STARTER, STARTER
 from hf_fewner.models.pipeline import FewShotNERPipeline
 from hf_fewner.runtime.example import Example
 from starter.recipes import HELD_OUT_FIELDS, HELD_OUT_LANGUAGES
 
+_ENGLISH = {"held out": HELD_OUT_FIELDS, "fields": FIELDS, "CrossNER": CROSSNER}
 _SUITES = {
-    STARTER: {"held out": HELD_OUT_FIELDS, "fields": FIELDS, "CrossNER": CROSSNER},
+    STARTER: _ENGLISH,
+    SMALL_STARTER: _ENGLISH,
     MULTILINGUAL_STARTER: {"held out": HELD_OUT_LANGUAGES, "languages": LANGUAGES},
 }
 
@@ -63,13 +63,12 @@ def main() -> None:
     parser.add_argument("--by-set", action="store_true", help="print each set's score after its suite's mean")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
-    pinned, columns = STARTERS[args.name], [(suite, shots) for suite in _SUITES[args.name] for shots in args.shots]
+    columns = [(suite, shots) for suite in _SUITES[args.name] for shots in args.shots]
     settings = (item.split("=") for item in args.set)
     rows = [{name: json.loads(value)} for name, values in settings for value in values.split(",")] or [{}]
     print("| | " + " | ".join(f"{suite} {shots}" for suite, shots in columns) + " |\n|---|" + "--:|" * len(columns))
     for folder in args.snapshots:
-        tokenizer = AutoTokenizer.from_pretrained(pinned.encoder, revision=pinned.revision)
-        ner = FewShotNERPipeline(load_starter(args.name, folder), tokenizer, dtype="auto")
+        ner = FewShotNERPipeline(*open_starter(args.name, folder), dtype="auto")
         defaults = {name: getattr(ner.config, name) for row in rows for name in row}
         with remembering():
             for row in rows:

@@ -18,6 +18,8 @@ from hf_fewner.runtime.example import Entity, Example
 from starter.episodes import UNTYPED
 from starter.sources import common_words, with_names_unknown
 
+Linked = tuple[str, list[tuple[int, int, str]]]  # a sentence, with each link's offsets and target
+
 _MIN_TARGETS = 6  # a kind with fewer distinct targets makes no type
 _SENTENCES_A_TYPE, _SENTENCES_A_TARGET = 100, 4
 _QUALIFIER = regex.compile(r" \((?:\S*[\p{Lu}\d]\S* )*([a-z ]+)\)$")
@@ -34,28 +36,12 @@ _EMPTY_KINDS = regex.compile(
 
 
 def read_links(data: Path) -> tuple[list[Example], int]:
-    """Sentences with links, and the number dropped because they link something that CrossNER labels."""
-    paragraphs = []
-    for path in sorted((data / "wikipedia").glob("*.jsonl.gz")):
-        with gzip.open(path, "rt", encoding="utf-8") as lines:
-            paragraphs += map(json.loads, lines)
+    """Sentences with typed links, and the number dropped because they link something that CrossNER labels."""
+    paragraphs = read_paragraphs(data)
     kinds = _kinds(paragraphs)
-    labelled = {
-        _key(example.text[start:end])
-        for domain in CROSSNER
-        for split in ("train", "dev", "test")
-        for example in read_split(data, domain, split)
-        for start, end, _ in example.entities
-    }
-    random.Random(0).shuffle(paragraphs)
-    kept, dropped, counts = [], 0, Counter()
-    for text, links in (sentence for paragraph in paragraphs for sentence in _sentences(paragraph)):
-        if any(
-            _key(text[start:end]) in labelled or _key(target.partition(" (")[0]) in labelled
-            for start, end, target in links
-        ):
-            dropped += 1
-            continue
+    sentences, dropped = linked_sentences(data, paragraphs)
+    kept, counts = [], Counter()
+    for text, links in sentences:
         entities = tuple(Entity(start, end, kinds.get(target, UNTYPED)) for start, end, target in links)
         typed = {target: kinds[target] for *_, target in links if target in kinds}
         if any(
@@ -67,6 +53,36 @@ def read_links(data: Path) -> tuple[list[Example], int]:
     common = common_words(example.text for example in kept)
     # A name is linked only where it first occurs.
     return [with_names_unknown(example, common) for example in kept], dropped
+
+
+def read_paragraphs(data: Path) -> list[dict]:
+    paragraphs = []
+    for path in sorted((data / "wikipedia").glob("*.jsonl.gz")):
+        with gzip.open(path, "rt", encoding="utf-8") as lines:
+            paragraphs += map(json.loads, lines)
+    return paragraphs
+
+
+def linked_sentences(data: Path, paragraphs: list[dict]) -> tuple[list[Linked], int]:
+    """Those that link nothing that CrossNER labels, with the paragraphs shuffled, and the number of the others."""
+    labelled = {
+        _key(example.text[start:end])
+        for domain in CROSSNER
+        for split in ("train", "dev", "test")
+        for example in read_split(data, domain, split)
+        for start, end, _ in example.entities
+    }
+    random.Random(0).shuffle(shuffled := list(paragraphs))
+    every = [sentence for paragraph in shuffled for sentence in _sentences(paragraph)]
+    kept = [
+        (text, links)
+        for text, links in every
+        if not any(
+            _key(text[start:end]) in labelled or _key(target.partition(" (")[0]) in labelled
+            for start, end, target in links
+        )
+    ]
+    return kept, len(every) - len(kept)
 
 
 def _kinds(paragraphs: list[dict]) -> dict[str, str]:
@@ -111,8 +127,8 @@ def _listed(paragraph: dict) -> Iterator[tuple[str, str]]:
             yield target, kind
 
 
-def _sentences(paragraph: dict) -> Iterator[tuple[str, list[tuple[int, int, str]]]]:
-    """Each sentence of ordinary length that has links and cuts none, with its links' offsets and targets."""
+def _sentences(paragraph: dict) -> Iterator[Linked]:
+    """Each sentence of ordinary length that has links and cuts none."""
     text, last = paragraph["text"], 0
     for sentence in map(str.strip, segment("en", text)):
         first = text.index(sentence, last)

@@ -1,6 +1,8 @@
 """Train a starter: `python -m starter.train starter -o runs/starter`. Run it again to resume."""
 
 import argparse
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -10,15 +12,17 @@ from transformers.trainer_utils import get_last_checkpoint
 
 from benchmarks.domains import add_data_flag
 from hf_fewner import EpisodicTrainer, EpisodicTrainingArguments, MannerForFewShotNER
+from hf_fewner.hub.load import open_starter
 from hf_fewner.hub.starters import read_update
-from hf_fewner.lineage import STARTERS
+from hf_fewner.lineage import SMALL_STARTER, STARTERS
 from hf_fewner.runtime.encoder import DOWN, UP, choose_device, has_fast_bfloat16
 from starter.episodes import Episodes
 from starter.prepare import prepared
 from starter.recipes import RECIPES, pool_weights
-from starter.saving import save_starter
+from starter.saving import save_small_starter, save_starter
 
 _RANK = 32
+_HEAD_RATE = 2e-4
 # Lower layers stay as they are, which saves a sixth of the work.
 _TUNED_LAYERS = list(range(4, 12))
 
@@ -26,8 +30,20 @@ _TUNED_LAYERS = list(range(4, 12))
 class Snapshots(TrainerCallback):
     """Keeps the update of every checkpoint, for `starter.dev_scores`."""
 
-    def on_save(self, args, state, control, *, model, **kwargs) -> None:
-        save_starter(model, Path(args.output_dir, f"step-{state.global_step}"))
+    def __init__(self, save: Callable[[Path], None]) -> None:
+        self.save = save
+
+    def on_save(self, args, state, control, **kwargs) -> None:
+        self.save(Path(args.output_dir, f"step-{state.global_step}"))
+
+
+def quick_to_train(model: MannerForFewShotNER) -> MannerForFewShotNER:
+    """Few texts are seen twice, so dropout would only cost time. A CPU's fused attention is slow to differentiate."""
+    model.encoder.set_attn_implementation("eager")
+    for layer in model.encoder.modules():
+        if isinstance(layer, torch.nn.Dropout):
+            layer.p = 0.0
+    return model
 
 
 def low_rank_model(name: str, tokenizer, *, in_16_bits: bool) -> MannerForFewShotNER:
@@ -37,10 +53,6 @@ def low_rank_model(name: str, tokenizer, *, in_16_bits: bool) -> MannerForFewSho
         revision=STARTERS[name].revision,
         use_kernels=False,
         dtype=torch.bfloat16 if in_16_bits else torch.float32,
-        # Few texts are seen twice, so dropout would only cost time.
-        hidden_dropout_prob=0.0,
-        attention_probs_dropout_prob=0.0,
-        attn_implementation="eager",  # a CPU's fused attention is slow to differentiate in 16 bits
     )
     model = MannerForFewShotNER.from_encoder(
         encoder, tokenizer=tokenizer, projection_size=768, **RECIPES[name].settings
@@ -52,7 +64,7 @@ def low_rank_model(name: str, tokenizer, *, in_16_bits: bool) -> MannerForFewSho
         parameter.data = parameter.data.float() if parameter.requires_grad else parameter.data
     for layer in model.modules():
         layer.cast_input_dtype_enabled = False  # peft would widen each input, for autocast to narrow again
-    return model
+    return quick_to_train(model)
 
 
 @torch.no_grad()
@@ -72,22 +84,25 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--texts", type=Path, default=Path("runs/starter-texts.json.gz"), help="made if it is missing")
     parser.add_argument("--continue-from", type=Path, help="a starter's weights folder to train further")
     parser.add_argument("--steps", type=int, help="of one episode in each process; by default the recipe's")
-    parser.add_argument("--rate", type=float, default=6e-4)
+    parser.add_argument("--rate", type=float, help="by default the recipe's")
     parser.add_argument("--without", nargs="+", default=[], help="collections to leave out")
     parser.add_argument("--every", type=int, default=500, help="steps between checkpoints")
     parser.add_argument("--seed", type=int, default=0)
-    return parser.parse_args()
+    args = parser.parse_args()
+    if args.name == SMALL_STARTER and not args.continue_from:
+        parser.error(f"{SMALL_STARTER} goes on from the weights that starter.distil makes. Add --continue-from.")
+    return args
 
 
 def main() -> None:
     args = parse_arguments()
     recipe, pinned, device = RECIPES[args.name], STARTERS[args.name], choose_device()
-    steps = args.steps or recipe.steps
+    steps, rate = args.steps or recipe.steps, args.rate or recipe.rate
     arguments = EpisodicTrainingArguments(
         args.output,
         max_steps=steps,
-        learning_rate=args.rate,
-        head_learning_rate=args.rate / 3,
+        learning_rate=rate,
+        head_learning_rate=_HEAD_RATE,
         warmup_steps=min(40, steps // 10),
         max_grad_norm=1.0,
         bf16=has_fast_bfloat16(device),
@@ -105,17 +120,22 @@ def main() -> None:
     episodes = Episodes(pools, pool_weights(collections, shares), steps * arguments.world_size, args.seed)
 
     set_seed(args.seed)
-    tokenizer = AutoTokenizer.from_pretrained(pinned.encoder, revision=pinned.revision)
-    model = low_rank_model(args.name, tokenizer, in_16_bits=arguments.bf16)
-    if args.continue_from:
-        continue_from(model, args.continue_from)
+    if args.name == SMALL_STARTER:  # all of its layers learn
+        model, tokenizer = open_starter(args.name, args.continue_from)
+        save = partial(save_small_starter, quick_to_train(model), tokenizer, read_update(args.continue_from))
+    else:
+        tokenizer = AutoTokenizer.from_pretrained(pinned.encoder, revision=pinned.revision)
+        model = low_rank_model(args.name, tokenizer, in_16_bits=arguments.bf16)
+        save = partial(save_starter, model)
+        if args.continue_from:
+            continue_from(model, args.continue_from)
     trainer = EpisodicTrainer(
-        model, arguments, train_dataset=episodes, processing_class=tokenizer, callbacks=[Snapshots()]
+        model, arguments, train_dataset=episodes, processing_class=tokenizer, callbacks=[Snapshots(save)]
     )
     trainer.train(resume_from_checkpoint=get_last_checkpoint(args.output))
     if arguments.should_save:
         model.config.update(recipe.predicting)
-        save_starter(model, args.output / "weights", recipe.scale)
+        save(args.output / "weights", **({"scale": recipe.scale} if recipe.scale != 1 else {}))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from hf_fewner.runtime.encoder import make_windower
 from hf_fewner.runtime.example import parse_markup
 from hf_fewner.runtime.passages import make_chains
 from hf_fewner.training.adaptation import adapt
-from hf_fewner.training.crf_trainer import chain_inputs
+from hf_fewner.training.crf_steps import chain_inputs
 from hf_fewner.training.steps import Adaptation
 
 ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "distilbert", "modernbert")

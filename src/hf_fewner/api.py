@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from operator import index
 from pathlib import Path
@@ -68,8 +69,8 @@ def fit(
     Args:
         data: A path, a `datasets.Dataset`, or a list of paths, inline markup and records.
         base: A plain encoder, a pretrained source model or a fitted one, which keeps its types. Give a folder, a
-            hub id, a model, a pipeline, `"starter"` or `"starter-multilingual"`. By default, the starter that
-            suits the language.
+            hub id, a model, a pipeline, `"starter"`, `"starter-small"` or `"starter-multilingual"`. By default, the
+            large starter that suits the language.
         method: `"manner"`, which can take further examples at once, or `"crf"`. `"auto"` is MANNER, unless the
             base is a CRF.
         types: Learn only these types, beside those of a fitted base. Without examples, they are found by their names.
@@ -133,15 +134,17 @@ def fit(
     if examples:
         logger.info("%s", check_examples(kept).short_form())
 
-    from .evaluation.held_out import check_dev
-    from .recipes.base import Start, default_base
-    from .recipes.fit import Task, check_task, choose_method
-    from .recipes.gpda import CorpusRequest
-    from .recipes.validate import fit_and_validate
-    from .training.gold import choose_gold
-
     wordings = [*descriptions, *filter(None, descriptions.values())]
-    spoken = choose_language([example.text for example in examples or dev_examples], language, wordings)
+    with ThreadPoolExecutor(1) as beside:  # the identifier's model is unpacked while torch is imported
+        identified = beside.submit(choose_language, [one.text for one in examples or dev_examples], language, wordings)
+        from .evaluation.held_out import check_dev
+        from .recipes.base import Start, default_base
+        from .recipes.fit import Task, check_task, choose_method
+        from .recipes.gpda import CorpusRequest
+        from .recipes.validate import fit_and_validate
+        from .training.gold import choose_gold
+
+    spoken = identified.result()
     base = default_base(spoken) if base is None else base
     start = Start(base, seed=seed, device=device)
     known = start.config.types

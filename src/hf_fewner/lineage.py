@@ -14,12 +14,14 @@ class Starter(NamedTuple):
     revision: str
 
 
-STARTER, MULTILINGUAL_STARTER = "starter", "starter-multilingual"  # as bases
+STARTER, SMALL_STARTER, MULTILINGUAL_STARTER = "starter", "starter-small", "starter-multilingual"  # as bases
 STARTERS = {
     STARTER: Starter("FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd80ffbac7b"),
+    SMALL_STARTER: Starter("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"),
     MULTILINGUAL_STARTER: Starter("FacebookAI/xlm-roberta-base", "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089"),
 }
 STARTERS_FOLDER, WEIGHTS = Path(__file__).with_name("hub") / "starter_weights", "update.safetensors"
+STANDARDISATION_FILE = "standardisation.safetensors"  # saves every fit a reading of the sample text
 
 STARTER_TEACHING = "starter_teaching"
 

@@ -57,8 +57,8 @@ def test_the_learned_vector_stays_in_the_table(tiny_encoder):
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "xlm-roberta"])
 def test_a_cased_encoder_is_left_alone(tiny_encoder, architecture):
     model, tokenizer = tiny_crf(tiny_encoder(architecture)), tiny_tokenizer(architecture)
-    assert add_capitals(model, tokenizer) == (tokenizer, 0)
+    assert add_capitals(model, tokenizer) == (tokenizer, [])
     before = model.get_input_embeddings().weight.detach().clone()
-    with learning_capitals(model, 0):
+    with learning_capitals(model, []):
         model.capital.data += 1
     assert torch.equal(model.get_input_embeddings().weight, before)

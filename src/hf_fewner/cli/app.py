@@ -4,6 +4,8 @@ Commands raise `InputError`, warn with `InputWarning` and log to the `hf_fewner`
 Each imports its recipe inside its function, so that `--help` and the other commands start quickly.
 """
 
+import atexit
+import gc
 import os
 from typing import Any
 
@@ -90,4 +92,8 @@ app.add_typer(dataset, name="dataset")
 def main() -> None:
     # Set through the environment, since importing transformers to tell it would slow every command down.
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    # Importing torch and transformers makes a million objects that live on. Searching them for cycles, again and
+    # again and once more at the exit, takes a quarter of a short command's time.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     app(prog_name="fewner")

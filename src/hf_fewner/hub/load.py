@@ -14,12 +14,12 @@ from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, cache
 
 from ..files.paths import suggest_path
 from ..files.swap import recover
-from ..lineage import STARTERS, mark_lineage, weights_mark
+from ..lineage import mark_lineage, weights_mark
 from ..models.base import check_encoder
 from ..models.crf import BertPartialCRF
 from ..models.manner import MannerForFewShotNER
 from ..runtime.configuration import BertPartialCRFConfig, MannerConfig, NERConfig, pinned_name
-from ..runtime.encoder import ENCODER, CompactTokenizer, check_weights, fetch_tokenizer
+from ..runtime.encoder import ENCODER, CompactTokenizer, cache_first, check_weights, fetch_tokenizer
 from ..runtime.errors import FORMAT_VERSION, InputError
 from ..runtime.example import Example
 from ..runtime.learner import Knowledge
@@ -136,7 +136,7 @@ def load_any_base(
             return model, tokenizer
         return MannerForFewShotNER.from_encoder(base, tokenizer=tokenizer, **settings), tokenizer
     if starters.is_starter(base):
-        return _load_starter(str(base))
+        return open_starter(str(base))
     if _model_type(base) in MODEL_CLASSES:
         model, tokenizer = load_model(base)
         model.check_can_learn()
@@ -172,11 +172,13 @@ def _as_public(model: Any) -> Model:
     return public.eval()
 
 
-def _load_starter(name: str) -> tuple[MannerForFewShotNER, PreTrainedTokenizerBase]:
-    model = starters.load_starter(name)
+def open_starter(name: str, folder: Path | None = None) -> tuple[MannerForFewShotNER, PreTrainedTokenizerBase]:
+    """A starter with its tokenizer. `folder` may hold other weights for it."""
+    model = starters.load_starter(name, folder)
     mark_lineage(model.config, weights_mark(name))
+    source, revision = starters.tokenizer_place(name, folder)
     with starters.fetching(name):
-        return model, _load_tokenizer(STARTERS[name].encoder, revision=STARTERS[name].revision)
+        return model, cache_first(_load_tokenizer, source, revision=revision)
 
 
 def _load_tokenizer(source: Source, **options: Any) -> PreTrainedTokenizerBase:

@@ -1,4 +1,4 @@
-"""The starters: each a low-rank update of an encoder with heads, small enough to ship."""
+"""The starters: each an update of an encoder with heads, small enough to ship."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,12 +8,12 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
-from ..lineage import STARTERS, WEIGHTS
+from ..lineage import STANDARDISATION_FILE, STARTERS, WEIGHTS
 from ..lineage import STARTERS_FOLDER as STARTERS_FOLDER
 from ..models.manner import MannerForFewShotNER
 from ..models.origin import mark_release, starter_origin
 from ..runtime.configuration import MannerConfig
-from ..runtime.encoder import apply_update, load_encoder
+from ..runtime.encoder import add_twins, apply_update, cache_first, load_encoder
 from ..runtime.errors import InputError
 
 
@@ -27,13 +27,21 @@ def load_starter(name: str, folder: Path | None = None) -> MannerForFewShotNER:
     folder, pinned = folder or STARTERS_FOLDER / name, STARTERS[name]
     config = MannerConfig.from_pretrained(folder)
     with fetching(name):
-        encoder = load_encoder(pinned.encoder, revision=pinned.revision, add_pooling_layer=False)
+        encoder = cache_first(load_encoder, pinned.encoder, revision=pinned.revision, add_pooling_layer=False)
+    add_twins(encoder, update := read_update(folder))
     config.encoder_config = encoder.config
     model = MannerForFewShotNER(config, encoder)
-    update = read_update(folder)
     apply_update(model.state_dict(), update)
+    if (folder / STANDARDISATION_FILE).exists():
+        model.load_state_dict(load_file(folder / STANDARDISATION_FILE), strict=False)
     mark_release(config, starter_origin(name, update))
     return model.eval()
+
+
+def tokenizer_place(name: str, folder: Path | None = None) -> tuple[str, str | None]:
+    """Where its tokenizer is, and at which revision: with its weights if it changed its encoder's."""
+    folder = folder or STARTERS_FOLDER / name
+    return (str(folder), None) if (folder / "tokenizer.json").exists() else STARTERS[name]
 
 
 @contextmanager

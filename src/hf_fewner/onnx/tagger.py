@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from safetensors.numpy import load
-from tokenizers import Tokenizer
 
 from ..runtime.errors import InputError, check_calibration, check_file, check_format_version
 from ..runtime.example import KEPT_FILES, Example
@@ -60,10 +59,9 @@ class OnnxTagger(Teachable):
             check_format_version(config["format_version"])
             _check_saved(folder, config)
             self._values, self._checksums = ExportConfig.of(config), config.get("checksums", {})
-            tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-            if tokenizer.get_vocab_size(with_added_tokens=False) > config["encoder_config"]["vocab_size"]:
+            self.windower = Windower((folder / TOKENIZER).read_text(encoding="utf-8"), **export["windows"])
+            if self.windower.vocabulary_size > config["encoder_config"]["vocab_size"]:
                 raise ValueError("its tokenizer is another model's")
-            self.windower = Windower(tokenizer, **export["windows"])
             self._saved_tables = load((folder / TABLES).read_bytes())
             if any(np.isnan(table).any() for table in self._saved_tables.values()):
                 raise ValueError(f"its {TABLES} has values that are no numbers")

@@ -119,7 +119,7 @@ def _of_known_types(gold: Sequence[Example], types: list[str]) -> list[Example]:
     return keep_types(gold, types)
 
 
-def _new_student(source: Source, types: list[str]) -> tuple[BertPartialCRF, PreTrainedTokenizerBase, int]:
+def _new_student(source: Source, types: list[str]) -> tuple[BertPartialCRF, PreTrainedTokenizerBase, list[int]]:
     base, tokenizer = load_any_base(source)
     model = BertPartialCRF.from_encoder(base.encoder, tokenizer=tokenizer, types=types, window_size=_WINDOW_SIZE)
     return model, *add_capitals(model, tokenizer)

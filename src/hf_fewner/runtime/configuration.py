@@ -62,7 +62,7 @@ class NERConfig(PreTrainedConfig):
         card_data: Metadata for the model's card, such as `license`, over what is known of the model.
         prototype_class: The name of the subclass that made the prototypes, if one did.
         compact: Only in a compact folder: the `encoder` to fetch, its `revision`, and the `digest` of its weights once
-            they are updated. A loaded model is whole, and has None.
+            they are updated. With `own_tokenizer`, the folder holds that. A loaded model is whole, and has None.
     """
 
     sub_configs: ClassVar[dict[str, Any]] = {"encoder_config": AutoConfig}
@@ -86,7 +86,7 @@ class NERConfig(PreTrainedConfig):
         training_sets: list[str] | None = None,
         card_data: dict[str, Any] | None = None,
         prototype_class: str | None = None,
-        compact: dict[str, str] | None = None,
+        compact: dict[str, Any] | None = None,
         format_version: int = FORMAT_VERSION,
         **kwargs: Any,
     ) -> None:

@@ -4,10 +4,10 @@ import hashlib
 import logging
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -25,15 +25,28 @@ _POSITIONS_AFTER_PADDING = frozenset(["roberta", "xlm-roberta", "camembert"])
 
 ENCODER = "encoder."  # how the names of its weights begin in a model
 DOWN, UP = ".lora_A.default.weight", ".lora_B.default.weight"
+TWINS, CAPITAL = f"{ENCODER}twins", f"{ENCODER}capital"  # see `add_twins`
 # On CUDA, transformers would fetch kernels from the Hub: that fails offline, and one may have no backward pass.
 NO_KERNELS: dict[str, Any] = {"use_kernels": False}
 _FETCH_OPTIONS = ("token", "cache_dir", "local_files_only")
 _FOLDER_OPTIONS = (*_FETCH_OPTIONS, "revision", "subfolder")
+_ROWS_IN_CACHE = 64
+
+Fetched = TypeVar("Fetched")
+
+
+def cache_first(fetch: Callable[..., Fetched], *arguments: Any, **options: Any) -> Fetched:
+    """Fetch from a pinned commit, which cannot change. transformers would ask the Hub about each file all the same."""
+    with suppress(OSError, ValueError):
+        return fetch(*arguments, **options | {"local_files_only": True})
+    return fetch(*arguments, **options)
 
 
 def load_encoder(source: str | os.PathLike[str], **options: Any) -> PreTrainedModel:
     """A pretrained encoder in fp32. transformers would fill the weights that it cannot find with random ones."""
     options |= {"trust_remote_code": False, "output_loading_info": True, "ignore_mismatched_sizes": True}
+    if options.get("local_files_only"):  # where peft is installed, the search for an adapter would not heed it
+        options["adapter_kwargs"] = {"local_files_only": True}
     with _without_load_report():
         encoder, report = AutoModel.from_pretrained(source, dtype=torch.float32, **NO_KERNELS | options)
     check_weights(report)
@@ -72,26 +85,37 @@ class Origin(NamedTuple):
     def rebuild(self, options: Mapping[str, Any]) -> dict[str, torch.Tensor]:
         """Its weights in fp32, by their names in a model. `options` are those of `from_pretrained`."""
         with _fetching(self.encoder, self.revision):
-            encoder = load_encoder(self.encoder, revision=self.revision, **_among(options, _FETCH_OPTIONS))
-        state = {
-            ENCODER + name: value for name, value in encoder.state_dict().items() if not name.startswith("pooler.")
-        }
+            encoder = cache_first(load_encoder, self.encoder, revision=self.revision, **_among(options, _FETCH_OPTIONS))
         try:
+            add_twins(encoder, self.update)
+            state = {
+                ENCODER + name: value for name, value in encoder.state_dict().items() if not name.startswith("pooler.")
+            }
             apply_update(state, self.update)
-        except (KeyError, RuntimeError) as error:
+        except (IndexError, KeyError, RuntimeError, ValueError) as error:
             raise InputError(f"the update does not suit the encoder {self.encoder}. Save the model again.") from error
         return state
+
+
+def add_twins(encoder: PreTrainedModel, update: Mapping[str, torch.Tensor]) -> None:
+    """If the update has `TWINS`, give each of those pieces a capitalised twin: its embedding plus the `CAPITAL`."""
+    if TWINS in update:
+        table: Any = encoder.get_input_embeddings()
+        rows = torch.cat([table.weight.data, table.weight.data[update[TWINS].long()] + update[CAPITAL].float()])
+        encoder.set_input_embeddings(torch.nn.Embedding.from_pretrained(rows, False, table.padding_idx))
+        encoder.config.vocab_size = len(rows)
 
 
 def apply_update(state: Mapping[str, torch.Tensor], update: Mapping[str, torch.Tensor]) -> None:
     """Add each pair of low-rank factors to its layer's weight, and copy any other tensor, in place."""
     for name, tensor in update.items():
         if name.endswith(DOWN):
-            layer = name.removesuffix(DOWN)
-            weight = state[f"{layer}.weight"]
+            layer, down = name.removesuffix(DOWN), tensor.double()
+            weight, up = state[f"{layer}.weight"], update[layer + UP].double()
             # Products of 16-bit factors add up exactly in 64 bits, so every machine gets the same weights.
-            weight.copy_((update[layer + UP].double() @ tensor.double()).add_(weight))
-        elif not name.endswith(UP):
+            for rows, factor in zip(weight.split(_ROWS_IN_CACHE), up.split(_ROWS_IN_CACHE), strict=True):
+                rows.copy_((factor @ down).add_(rows))
+        elif not name.endswith((UP, TWINS, CAPITAL)):
             state[name].copy_(tensor)
 
 
@@ -134,11 +158,15 @@ def fetch_tokenizer(encoder: str, commit: str, /, **options: Any) -> PreTrainedT
     """`options` are those that a compact folder was opened with. What only locates that folder is left out."""
     dropped = {"revision", "subfolder", "code_revision", "trust_remote_code", "config", "name_or_path"}
     options = {name: value for name, value in options.items() if name not in dropped and not name.startswith("_")}
-    with _fetching(encoder, commit):
+
+    def fetch(**options: Any) -> PreTrainedTokenizerBase:
         tokenizer = AutoTokenizer.from_pretrained(encoder, revision=commit, trust_remote_code=False, **options)
         if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers makes if it finds no files
             raise OSError("there are no tokenizer files")
-    return tokenizer
+        return tokenizer
+
+    with _fetching(encoder, commit):
+        return cache_first(fetch, **options)
 
 
 @contextmanager

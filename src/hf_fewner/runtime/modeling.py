@@ -23,6 +23,7 @@ from .encoder import (
     ENCODER,
     NO_KERNELS,
     SPECIAL,
+    TWINS,
     CompactTokenizer,
     Origin,
     encode_words,
@@ -205,7 +206,7 @@ class NERModel(Pushed, PreTrainedModel):
             super().save_pretrained(folder, is_main_process, **kwargs)
         finally:
             self.config.compact = None
-        if setting and is_main_process:
+        if setting and is_main_process and not setting.get("own_tokenizer"):
             named = CompactTokenizer.settings(setting["encoder"], setting["revision"])
             (folder / "tokenizer_config.json").write_text(json.dumps(named, indent=2) + "\n", encoding="utf-8")
             for name in TOKENIZER_FILES:
@@ -219,7 +220,7 @@ class NERModel(Pushed, PreTrainedModel):
         if push and is_main_process:  # transformers' own would leave out the code
             self.push_to_hub(**push)
 
-    def compact_form(self) -> tuple[dict[str, str], dict[str, torch.Tensor]]:
+    def compact_form(self) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
         """The config's `compact` and the tensors to store, once they have proved to give this model's weights."""
         origin, state = self.encoder_origin(), self.state_dict()
         rebuilt, own = origin.rebuild({}), {name: state.pop(name) for name in list(state) if name.startswith(ENCODER)}
@@ -227,7 +228,8 @@ class NERModel(Pushed, PreTrainedModel):
             raise not_compact(self.why_encoder_differs(origin))
         digest = weights_digest(sorted(rebuilt.items()))
         state = {name: _narrowed(tensor) for name, tensor in state.items()} | dict(origin.update)
-        return {"encoder": origin.encoder, "revision": origin.revision, "digest": digest}, state
+        setting = {"encoder": origin.encoder, "revision": origin.revision, "digest": digest}
+        return setting | ({"own_tokenizer": True} if TWINS in origin.update else {}), state
 
     def encoder_origin(self) -> Origin:
         """What the encoder was built from, whatever has happened to it since."""

@@ -21,7 +21,7 @@ import torch
 from transformers import Pipeline
 
 from .configuration import BertPartialCRFConfig, MannerConfig
-from .encoder import fastest_precision, make_windower, use_one_thread_if_forked
+from .encoder import TWINS, fastest_precision, make_windower, use_one_thread_if_forked
 from .example import Example
 from .learner import Learner, LearningTagger
 from .memory import Memory
@@ -81,7 +81,7 @@ class FewShotNERPipeline(ModelTagger, LearningTagger, Pushed, Pipeline):  # type
         """Save the tokenizer and the model, whose method takes the keywords."""
         push = take_push_options(save_directory, kwargs)
         self.model.save_pretrained(save_directory, **kwargs)
-        if not kwargs.get("compact"):
+        if not kwargs.get("compact") or TWINS in self.model.encoder_origin().update:
             self.tokenizer.save_pretrained(save_directory)
         if push:
             self.push_to_hub(**push)

@@ -168,11 +168,17 @@ class WindowedText:
 
 
 class Windower:
-    """Turns texts into windows of at most `max_pieces` pieces. `syllables` is as in `NERConfig`."""
+    """Turns texts into windows of at most `max_pieces` pieces. `syllables` is as in `NERConfig`.
 
-    def __init__(self, tokenizer: Tokenizer, *, max_pieces: int, unknown_id: int, syllables: bool = False) -> None:
+    The tokenizer may be given as its JSON.
+    """
+
+    def __init__(
+        self, tokenizer: Tokenizer | str, *, max_pieces: int, unknown_id: int, syllables: bool = False
+    ) -> None:
         # A private copy: the caller's may truncate or pad, and would read a literal "[SEP]" as a special piece.
-        self._tokenizer = Tokenizer.from_str(tokenizer.to_str())
+        self._tokenizer = Tokenizer.from_str(tokenizer if isinstance(tokenizer, str) else tokenizer.to_str())
+        self.vocabulary_size = self._tokenizer.get_vocab_size(with_added_tokens=False)
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True

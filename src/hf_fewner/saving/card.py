@@ -13,7 +13,7 @@ from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..labels.language import MIXED, code_of
-from ..lineage import MULTILINGUAL_STARTER, STARTER, STARTER_TEACHING, STARTERS, lineage_of, starter_of
+from ..lineage import MULTILINGUAL_STARTER, SMALL_STARTER, STARTER, STARTER_TEACHING, STARTERS, lineage_of, starter_of
 from ..runtime.configuration import hub_name
 from ..runtime.errors import LOWEST_TRANSFORMERS, warn
 from ..runtime.modeling import NERModel
@@ -27,6 +27,7 @@ _TEMPLATE_OF = {"manner": "manner.md", "bert-partial-crf": "crf.md"}
 _STARTER_LICENCE = "cc-by-sa-4.0"
 _ENCODER_LANGUAGES = {
     STARTERS[STARTER].encoder: "en",
+    STARTERS[SMALL_STARTER].encoder: "en",
     STARTERS[MULTILINGUAL_STARTER].encoder: "multilingual",
     "google-bert/bert-base-chinese": "zh",
 }

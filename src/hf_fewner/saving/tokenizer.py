@@ -15,7 +15,7 @@ _SAMPLES = (*SENTENCES, "ÉCOLE  Straße ﬁn, 北京 서울")
 
 def save_tokenizer(tokenizer: PreTrainedTokenizerBase, folder: Path) -> None:
     """Write it beside a saved model. If that is compact, see instead that the one it names reads text alike."""
-    if not (compact := compact_setting(folder)):
+    if not (compact := compact_setting(folder)) or compact.get("own_tokenizer"):
         tokenizer.save_pretrained(folder)
     elif _behaviour(tokenizer) != _behaviour(fetch_tokenizer(compact["encoder"], compact["revision"])):
         raise not_compact(f"its tokenizer is not that of {compact['encoder']}")

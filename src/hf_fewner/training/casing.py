@@ -5,7 +5,7 @@ underlined twin. Words are cut exactly as before, so none becomes longer or unkn
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,6 +14,7 @@ from tokenizers import Regex, Tokenizer, decoders, models, normalizers
 from torch import nn
 from transformers import PreTrainedTokenizerBase, PreTrainedTokenizerFast
 
+from ..runtime.encoder import CAPITAL, TWINS, add_twins
 from ..runtime.modeling import NERModel
 
 _UNDERLINE = "\u0332"
@@ -21,8 +22,8 @@ _UNDERLINE = "\u0332"
 _AFTER_A_CAPITAL = r"(?<![^\s\p{P}$+<=>^`|~])\p{Lu}\K"
 
 
-def add_capitals(model: NERModel, tokenizer: PreTrainedTokenizerBase) -> tuple[PreTrainedTokenizerBase, int]:
-    """A tokenizer that tells capitals, and the number of pieces that it and the model gained at their ends.
+def add_capitals(model: NERModel, tokenizer: PreTrainedTokenizerBase) -> tuple[PreTrainedTokenizerBase, list[int]]:
+    """A tokenizer that tells capitals, and the pieces whose twins it and the model gained at their ends.
 
     A twin starts with the embedding of its piece. Anything but an uncased WordPiece tokenizer is left as it is.
     """
@@ -32,7 +33,7 @@ def add_capitals(model: NERModel, tokenizer: PreTrainedTokenizerBase) -> tuple[P
     uncased = cleaner.pop("type", None) == "BertNormalizer" and cleaner["lowercase"]
     splits_as_bert = (parts["pre_tokenizer"] or {}).get("type") == "BertPreTokenizer"
     if not (uncased and splits_as_bert and cutter["type"] == "WordPiece" and cleaner["strip_accents"] is not False):
-        return tokenizer, 0
+        return tokenizer, []
 
     vocabulary, size = backend.get_vocab(), len(model.piece_kinds)
     plain = sorted((piece for piece in cutter["vocab"] if piece[0] != piece[0].upper()), key=vocabulary.__getitem__)
@@ -52,25 +53,25 @@ def add_capitals(model: NERModel, tokenizer: PreTrainedTokenizerBase) -> tuple[P
     )
     backend.decoder = decoders.Sequence([decoders.Replace(_UNDERLINE, ""), backend.decoder or decoders.WordPiece()])
 
-    rows = torch.tensor([*range(size), *(vocabulary[piece] for piece in plain)], device=model.device)
-    table: Any = model.get_input_embeddings()
-    model.set_input_embeddings(nn.Embedding.from_pretrained(table.weight[rows], False, table.padding_idx))
-    model.piece_kinds = model.piece_kinds[rows]
-    model.config.encoder_config.vocab_size = model.encoder.config.vocab_size = len(rows)
+    pieces = [vocabulary[piece] for piece in plain]
+    rows = torch.tensor(pieces, device=model.device)
+    add_twins(model.encoder, {TWINS: rows, CAPITAL: torch.zeros(())})
+    model.piece_kinds = torch.cat([model.piece_kinds, model.piece_kinds[rows]])
+    model.config.encoder_config.vocab_size = len(model.piece_kinds)
     # Not BERT's own class, which would put its normalizer back at every load.
     cased = PreTrainedTokenizerFast(
         tokenizer_object=backend, model_max_length=tokenizer.model_max_length, **tokenizer.special_tokens_map
     )
-    return cased, len(twins)
+    return cased, pieces
 
 
 @contextmanager
-def learning_capitals(model: NERModel, twins: int) -> Iterator[None]:
-    """Give the model one vector to learn, which is added to the embeddings of its last `twins` pieces for good."""
+def learning_capitals(model: NERModel, twins: Sized) -> Iterator[nn.Parameter]:
+    """Give the model one vector to learn, which is added to the embeddings of those twins for good."""
     table: Any = model.get_input_embeddings()
-    first = len(table.weight) - twins
+    first = len(table.weight) - len(twins)
     model.capital = capital = nn.Parameter(torch.zeros_like(table.weight[0]))
     with table.register_forward_hook(lambda _table, ids, rows: rows + (ids[0] >= first)[..., None] * capital):
-        yield
+        yield capital
     del model.capital
     table.weight.data[first:] += capital.data

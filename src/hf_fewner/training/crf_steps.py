@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import torch
 
 from ..models.crf import BertPartialCRF
-from ..runtime.encoder import send
+from ..runtime.configuration import BertPartialCRFConfig
+from ..runtime.encoder import packed_inputs, send
 from ..runtime.modeling import head_outputs
 from ..runtime.passages import Chain
 from ..runtime.scores import Outputs, unit
-from .crf_trainer import chain_inputs
 from .steps import Adaptation, plan_batches, take_steps, tuning
 
 
@@ -32,6 +33,16 @@ def start_prototypes(model: BertPartialCRF, chains: Sequence[Chain], types: Coll
         if name in types and name in vectors:
             mean = unit(np.stack(vectors[name])).mean(axis=0, keepdims=True)
             model.prototypes.weight[index].copy_(torch.from_numpy(unit(mean)[0]))
+
+
+def chain_inputs(chains: Sequence[Chain], config: BertPartialCRFConfig) -> dict[str, Any]:
+    """The packed arguments of `BertPartialCRF.forward`."""
+    windows = [window for chain in chains for window in chain.windows]
+    return {
+        **packed_inputs(windows, config.encoder_config, all_views=config.emissions == "regression"),
+        "lengths": [len(chain.allowed) for chain in chains],
+        "allowed": torch.from_numpy(np.concatenate([chain.allowed for chain in chains])),
+    }
 
 
 def tune_crf(model: BertPartialCRF, chains: Sequence[Chain], settings: Adaptation) -> None:

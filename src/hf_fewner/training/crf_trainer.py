@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from accelerate.utils import gather_object
 from transformers import PreTrainedTokenizerBase, TrainerCallback
@@ -13,12 +12,13 @@ from ..evaluation.scores import score_entities
 from ..formats.reader import collect_examples
 from ..models.crf import BertPartialCRF
 from ..runtime.configuration import BertPartialCRFConfig
-from ..runtime.encoder import make_windower, packed_inputs
+from ..runtime.encoder import make_windower
 from ..runtime.errors import InputError
 from ..runtime.example import Example, keep_types
 from ..runtime.modeling import ModelTagger
 from ..runtime.passages import Chain, make_chains
 from ..saving.seen import SeenTexts
+from .crf_steps import chain_inputs
 from .gold import count_gold, gold_repeats
 from .trainer import NERTrainer, NERTrainingArguments
 
@@ -50,16 +50,6 @@ class Mixture(torch.utils.data.Dataset[Weighted]):
         if past_gold < 0:
             return Weighted(self.gold[index % len(self.gold)], 1.0)
         return Weighted(self.augmented[past_gold], self.weight)
-
-
-def chain_inputs(chains: Sequence[Chain], config: BertPartialCRFConfig) -> dict[str, Any]:
-    """The packed arguments of `BertPartialCRF.forward`."""
-    windows = [window for chain in chains for window in chain.windows]
-    return {
-        **packed_inputs(windows, config.encoder_config, all_views=config.emissions == "regression"),
-        "lengths": [len(chain.allowed) for chain in chains],
-        "allowed": torch.from_numpy(np.concatenate([chain.allowed for chain in chains])),
-    }
 
 
 class ChainCollator:

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from transformers import PreTrainedModel, get_constant_schedule, get_linear_schedule_with_warmup
+from transformers import PreTrainedModel
 
 from ..progress import counted
 from ..runtime.encoder import can_pack, encode_packed, has_fast_bfloat16, packed_inputs, piece_budget
@@ -97,6 +97,8 @@ def take_steps(
     progress: bool,
 ) -> None:
     """A step for each batch of the plan, on the parameters that `tuning` left free."""
+    from transformers import get_constant_schedule, get_linear_schedule_with_warmup  # slow, and most fits take no step
+
     optimizer = _optimizer(model, settings)
     rates = get_constant_schedule(optimizer)
     if settings.decay:
