@@ -39,7 +39,7 @@ from benchmarks.hardware import device_name
 from benchmarks.processes import peak_megabytes
 from benchmarks.remembering import remembering_in
 from hf_fewner.labels.sampling import sample_shots
-from hf_fewner.lineage import MULTILINGUAL_STARTER, STARTERS
+from hf_fewner.lineage import MULTILINGUAL_STARTER, SMALL_STARTER, STARTERS
 from hf_fewner.recipes import fit
 from hf_fewner.runtime.example import keep_types
 
@@ -64,6 +64,7 @@ METHODS = {
     "starter, no gradients": Method({"steps": 0}, (20, WHOLE)),
     "starter, always gradients": Method({}, (1, 5, 20), always_steps=True),
     "starter, CRF": Method({"method": "crf"}, (5, WHOLE)),
+    "small starter": Method({"base": SMALL_STARTER}, shots=(0, 1, 5)),
     "plain encoder": Method({"base": ENCODER}),
     "plain encoder, no gradients": Method({"base": ENCODER, "steps": 0}),
     "plain encoder, always gradients": Method({"base": ENCODER}, always_steps=True),

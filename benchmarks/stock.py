@@ -3,14 +3,13 @@
 import time
 from collections.abc import Callable, Collection
 from typing import Any
+from unittest.mock import patch
 
+import regex
 import torch
 from transformers import AutoConfig, AutoModelForTokenClassification, pipeline
 
-from hf_fewner.runtime.encoder import encode_views, packed_inputs, piece_budget
-from hf_fewner.runtime.scores import piece_index
-from hf_fewner.runtime.spans import choose_head, entities_of
-from hf_fewner.runtime.windows import batches
+from hf_fewner.runtime import windows
 
 _STRIDE = 32  # without a stride it would drop all but a document's start
 _BATCH_SIZES = {"cpu": (4, 16, 32), "cuda": (16, 64, 256)}
@@ -55,20 +54,11 @@ def stock_at_its_best(ner: Any, texts: list[str], dtypes: Collection[torch.dtype
     return tag, f"sorted batches of {size} in {dtype}"
 
 
-def plain_path(ner: Any) -> Callable:
-    """Our model read as in training: in fp32, in packed rows, by transformers' own layers."""
+def in_long_windows(ner: Any) -> Callable:
+    """Our model reading as the stock pipeline does: in full windows that overlap, and not a sentence at a time."""
 
-    @torch.no_grad()
     def tag(texts: list[str]) -> list[Any]:
-        model, windowed = ner.model, ner.preprocess(texts)
-        tables, parts, windows = model.tables(), [], [window for text in windowed for window in text.windows]
-        for batch in batches(windows, lambda window: len(window.piece_ids), piece_budget(model.device)):
-            inputs = packed_inputs(batch, model.config.encoder_config, all_views=True)
-            ids, segments, *ends = (value.to(model.device) for value in inputs.values())
-            views = encode_views(model.encoder, ids, segments, piece_index(*ends, ids.numel()), model.reads_all_views)
-            parts.append(model.word_outputs(views, tables))
-        outputs, lengths = torch.cat(parts).cpu().numpy(), [len(text.words) for text in windowed]
-        found = entities_of(choose_head(ner.config, ner.tables()).candidates(outputs, lengths), windowed, ner.types)
-        return ner.postprocess(list(zip(texts, ner.calibrated(found), strict=True)))
+        with patch.object(windows, "_SENTENCE_END", regex.compile(r"(?!)")):
+            return ner(texts)
 
     return tag

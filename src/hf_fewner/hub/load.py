@@ -178,7 +178,7 @@ def open_starter(name: str, folder: Path | None = None) -> tuple[MannerForFewSho
     mark_lineage(model.config, weights_mark(name))
     source, revision = starters.tokenizer_place(name, folder)
     with starters.fetching(name):
-        return model, cache_first(_load_tokenizer, source, revision=revision)
+        return model, cache_first(_load_tokenizer, source, revision=revision, config=model.config.encoder_config)
 
 
 def _load_tokenizer(source: Source, **options: Any) -> PreTrainedTokenizerBase:

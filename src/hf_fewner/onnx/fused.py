@@ -69,13 +69,9 @@ def fused_graph(encoder: Any, head: nn.Linear, peaks: Peaks | None, all_views: b
     layers, views = encoder.encoder.layer, []
 
     def view_of(view: View, states: str) -> str:
-        pieces = add("Gather", VIEWS_INPUT, np.array([list(PIECES).index(name) for name in view.pieces]))
-        return add(
-            "ReduceMean",
-            add("Gather", add("Reshape", states, size), add("Gather", places, pieces)),
-            axes=[0],
-            keepdims=0,
-        )
+        pieces = (add("Gather", VIEWS_INPUT, np.array(list(PIECES).index(name))) for name in view.pieces)
+        parts = [add("Gather", add("Reshape", states, size), add("Gather", places, own)) for own in pieces]
+        return add("Mean", *parts) if len(parts) > 1 else parts[0]
 
     for depth, layer in enumerate(layers):
         views += [view_of(view, hidden) for view in VIEWS if all_views and view.layer(len(layers)) == depth]

@@ -16,7 +16,8 @@ from ..runtime.learner import Buffers, Knowledge, Learner, part_of, prior_tables
 from ..runtime.regression import regression_tables
 from ..runtime.scores import SENTENCES, piece_index, regressed
 from ..runtime.spans import Tables
-from ..runtime.windows import Packed, Window, Windower, read_by_length
+from ..runtime.viterbi import ranges
+from ..runtime.windows import Window, Windower, batches, by_length, pack
 from ..saving.format_1 import tables_of_format_1
 from ..saving.seen import with_digests
 from ..teaching.tagger import Teachable
@@ -38,6 +39,7 @@ from .layout import (
 )
 
 _PIECES_AT_ONCE = 512  # more would leave the processor's cache
+_BATCHES_AT_ONCE = 12  # whose states are held: 80 MB for a base-sized encoder
 
 
 class OnnxTagger(Teachable):
@@ -163,16 +165,22 @@ class OnnxTagger(Teachable):
     def _read(self, windows: Sequence[Window], more: int, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """`[words, width]` outputs, and then so many `more` that `finish` makes of `[words, views, hidden]` states."""
 
-        def read(packed: Packed) -> np.ndarray:
+        def run(batch: Sequence[Window]) -> list[np.ndarray]:
+            packed = pack(batch, pad_id=self._values.encoder_config.get("pad_token_id") or 0, share_rows=False)
             session, arrays = self._session(), (packed.input_ids, packed.segment_ids.clip(max=1), packed.word_index)
             inputs = dict(zip(INPUTS, arrays, strict=True))
             if len(session.get_inputs()) > len(INPUTS):
                 inputs[VIEWS_INPUT] = piece_index(packed.word_index, packed.last_index, packed.input_ids.size)
-            outputs, *views = session.run([OUTPUT, VIEWS_OUTPUT] if more else [OUTPUT], inputs)
-            return np.hstack([outputs, *map(finish, views)])
+            return session.run([OUTPUT, VIEWS_OUTPUT] if more else [OUTPUT], inputs)
 
-        pad_id = self._values.encoder_config.get("pad_token_id") or 0
-        return read_by_length(windows, read, width=self._width + more, pad_id=pad_id, budget=self._budget)
+        bounds = np.cumsum([0, *(len(window.word_pieces) for window in windows)])
+        results = np.empty((bounds[-1], self._width + more), dtype=np.float32)
+        for group in batches(by_length(windows, self._budget), lambda _: 1, _BATCHES_AT_ONCE):
+            # After a product, numpy's threads spin for a while, and would take the cores from the next run.
+            states = [run([windows[index] for index in batch]) for batch in group]
+            for batch, (outputs, *views) in zip(group, states, strict=True):
+                results[ranges(bounds[batch], bounds[batch + 1])] = np.hstack([outputs, *map(finish, views)])
+        return results
 
     def _session(self) -> Any:
         # A forked process has none of the inherited session's threads, so it can neither use nor close it.

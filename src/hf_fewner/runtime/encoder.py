@@ -101,9 +101,10 @@ def add_twins(encoder: PreTrainedModel, update: Mapping[str, torch.Tensor]) -> N
     """If the update has `TWINS`, give each of those pieces a capitalised twin: its embedding plus the `CAPITAL`."""
     if TWINS in update:
         table: Any = encoder.get_input_embeddings()
-        rows = torch.cat([table.weight.data, table.weight.data[update[TWINS].long()] + update[CAPITAL].float()])
-        encoder.set_input_embeddings(torch.nn.Embedding.from_pretrained(rows, False, table.padding_idx))
-        encoder.config.vocab_size = len(rows)
+        rows = table.weight.data
+        # In place, as transformers would take a new layer for one that has yet to be initialised.
+        table.weight.data = torch.cat([rows, rows[update[TWINS].long()] + update[CAPITAL].float()])
+        table.num_embeddings = encoder.config.vocab_size = len(table.weight)
 
 
 def apply_update(state: Mapping[str, torch.Tensor], update: Mapping[str, torch.Tensor]) -> None:

@@ -166,8 +166,9 @@ class Rules:
     def matched(self, texts: Sequence[str]) -> list[list[Entity]]:
         """Each text's matches of the patterns. None starts or ends inside a word."""
         found: list[list[Entity]] = [[] for _ in texts]
-        deadline = time.monotonic() + _PATTERN_SECONDS * (1 + sum(map(len, texts)) / 1e6)
+        seconds = _PATTERN_SECONDS * (1 + sum(map(len, texts)) / 1e6)
         for label, source, pattern, check in self._compiled:
+            deadline = time.monotonic() + seconds  # for each, or many quick ones would look like a slow one
             try:
                 for text, own in zip(texts, found, strict=True):
                     own += (Entity(*span, label) for span in _spans(pattern, check, text, deadline))

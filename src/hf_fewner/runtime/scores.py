@@ -5,7 +5,7 @@ the word lies in such an entity (0 to 1), and whether that starts and ends with 
 scores depend on another's until they are decoded. The constants were chosen on the dev sets of `benchmarks.few_shot`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 from types import ModuleType
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -65,7 +65,9 @@ def library(array: Array) -> ModuleType:
 
 def unit(vectors: Array) -> Array:
     """`[rows, size]` vectors at unit length. Zeros stay zeros."""
-    return vectors / library(vectors).linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
+    if isinstance(vectors, np.ndarray):  # its `norm` makes a copy
+        return vectors / np.sqrt(np.einsum("rs,rs->r", vectors, vectors)).clip(min=1e-12)[:, None]
+    return vectors / vectors.norm(dim=1, keepdim=True).clip(min=1e-12)
 
 
 def best(scores: Array) -> Array:
@@ -165,11 +167,16 @@ def standardisation(views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def word_features(views: Array, centres: Array, scales: Array) -> Array:
     """`[words, views, hidden]` states as `[words, features]`."""
-    xp, parts = library(views), []
-    for index, view in enumerate(VIEWS):
-        part = (views[:, index] - centres[index]) * scales[index]
-        parts.append(part * (view.share / (part * part).sum(1).clip(min=1e-12))[:, None] ** 0.5)
+    xp, parts = library(views), [part * factor for part, factor in _standardised(views, centres, scales)]
     return xp.hstack([*parts, xp.full_like(parts[0][:, :1], _CONSTANT)])
+
+
+def _standardised(views: Array, centres: Array, scales: Array) -> Iterator[tuple[Array, Array]]:
+    """Each view's `[words, hidden]` values, and the `[words, 1]` factors that give it its share."""
+    for index, view in enumerate(VIEWS):
+        part = views[:, index] - centres[index]
+        part *= scales[index]
+        yield part, (view.share / library(part).einsum("wh,wh->w", part, part).clip(min=1e-12))[:, None] ** 0.5
 
 
 def is_of_several_words(means: np.ndarray) -> np.ndarray:
@@ -272,7 +279,10 @@ def positions_and_classes(
     span_logits = sway(config, tables["prototypes"], span_logits, vectors)
     if config.typing_unit == "mention":  # a word outside the decoded spans is typed as a span of its own
         spans = find_spans(span_logits, lengths)
-        vectors = unit(over_spans(vectors, span_means(vectors, spans.starts, spans.ends), spans))
+        by_word, by_span = (
+            class_scores(config, tables, own) for own in (unit(vectors), mention_vectors(vectors, spans))
+        )
+        return log_softmax(span_logits), over_spans(by_word, by_span, spans)
     return log_softmax(span_logits), class_scores(config, tables, vectors)
 
 
@@ -289,7 +299,10 @@ def trust_in_prior(mentions: Array, inherited: Array) -> Array:
 
 def regressed(tables: Mapping[str, Array], views: Array) -> Array:
     """The `[words, 3 * types]` corrections for `[words, views, hidden]` states, and as many more if entities nest."""
-    return word_features(views, tables["centres"], tables["scales"]) @ tables["word_weights"].T
+    weights, size = tables["word_weights"].T, views.shape[2]
+    # The `word_features` times the weights, a view at a time, which spares two copies of them.
+    parts = enumerate(_standardised(views, tables["centres"], tables["scales"]))
+    return _CONSTANT * weights[-1] + sum(part @ weights[at * size :][:size] * factor for at, (part, factor) in parts)
 
 
 def as_scores(positions: Array, types: Array) -> Array:

@@ -73,10 +73,15 @@ def lay_out(given: str, *, syllables: bool = False) -> Layout:
     return Layout(
         given,
         text + "".join(f" {mark}" for mark in marks.values()),
-        np.insert(np.array(words, dtype=np.int64).reshape(-1, 2), places, spans or 0, axis=0).tolist(),
-        np.insert(offsets, places, -1, axis=0),
+        _with_inserted(words, places, spans),
+        np.insert(offsets, places, -1, axis=0) if places else offsets,
         [cut + bisect_right(places, cut) for cut in sorted(cuts) if 0 < cut < len(words)],
     )
+
+
+def _with_inserted(words: Sequence[Span], places: Sequence[int], spans: Sequence[Span]) -> list[Span]:
+    runs = (words[start:end] for start, end in pairwise([0, *places, len(words)]))
+    return [*next(runs), *(word for span, run in zip(spans, runs, strict=True) for word in (span, *run))]
 
 
 def _line_ends(text: str) -> Iterator[tuple[int, str, bool]]:
@@ -354,6 +359,21 @@ def pack(windows: Sequence[Window], *, pad_id: int, share_rows: bool = True) -> 
     return Packed(input_ids, segment_ids, np.concatenate(word_index), np.concatenate(last_index))
 
 
+def by_length(windows: Sequence[Window], budget: int, *, pads: bool = True) -> Iterator[np.ndarray]:
+    """The indices of windows of like length, in batches of at most `budget` pieces once they are padded.
+
+    Unless it `pads`, they have the very same length.
+    """
+    sizes = np.array([len(window.piece_ids) for window in windows])
+    waiting = np.argsort(-sizes, kind="stable")
+    while len(waiting):
+        length = sizes[waiting[0]]
+        batch = waiting[: max(1, budget // length)]
+        batch = batch[: max(np.count_nonzero(2 * sizes[batch] > length), _SMALLEST_BATCH // length)]
+        yield (batch := batch if pads else batch[sizes[batch] == length])
+        waiting = waiting[len(batch) :]
+
+
 def read_by_length(
     windows: Sequence[Window],
     read: Callable[[Packed], np.ndarray],
@@ -366,27 +386,21 @@ def read_by_length(
 ) -> np.ndarray:
     """`[words, width]`: what `read` gives for the windows' words, in their order.
 
-    It gets windows of like length, one a row, in at most `budget` pieces. That halves whenever memory runs out.
-    Unless it `pads`, they have the very same length.
+    It gets the batches of `by_length`, one window a row. The budget halves whenever memory runs out.
     """
-    sizes = np.array([len(window.piece_ids) for window in windows])
     bounds = np.cumsum([0, *(len(window.word_pieces) for window in windows)])
-    outputs = np.empty((bounds[-1], width), dtype=np.float32)
-    waiting = np.argsort(-sizes, kind="stable")
-    while len(waiting):
-        length = sizes[waiting[0]]
-        batch = waiting[: max(1, budget // length)]
-        batch = batch[: max(np.count_nonzero(2 * sizes[batch] > length), _SMALLEST_BATCH // length)]
-        batch = batch if pads else batch[sizes[batch] == length]
-        try:
-            values = read(pack([windows[index] for index in batch], pad_id=pad_id, share_rows=False))
-        except out_of_memory:
-            if len(batch) == 1:
-                raise
-            budget = len(batch) * length // 2
-            continue
-        outputs[ranges(bounds[batch], bounds[batch + 1])] = values
-        waiting = waiting[len(batch) :]
+    outputs, unread = np.empty((bounds[-1], width), dtype=np.float32), np.ones(len(windows), dtype=bool)
+    while len(waiting := np.flatnonzero(unread)):
+        for batch in (waiting[own] for own in by_length([windows[index] for index in waiting], budget, pads=pads)):
+            packed = pack([windows[index] for index in batch], pad_id=pad_id, share_rows=False)
+            try:
+                values = read(packed)
+            except out_of_memory:
+                if len(batch) == 1:
+                    raise
+                budget = packed.input_ids.size // 2
+                break
+            outputs[ranges(bounds[batch], bounds[batch + 1])], unread[batch] = values, False
     return outputs
 
 
