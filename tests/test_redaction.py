@@ -79,7 +79,7 @@ def test_no_output_holds_what_the_text_hides(fewner, model_folder, source, suffi
     else:
         content = pd.read_parquet(output).to_csv() if suffix == "parquet" else output.read_text("utf-8-sig")
     assert HIDDEN in content and "Kurt" not in content and "York" not in content
-    assert ("The output also has: copy" in result.stderr) == (suffix != "txt")
+    assert ("The output also has: id, copy" in result.stderr) == (suffix != "txt")
 
 
 def test_plain_text_keeps_its_lines(fewner, model_folder):
@@ -88,3 +88,15 @@ def test_plain_text_keeps_its_lines(fewner, model_folder):
     assert json.loads(fewner("redact", model_folder, stdin=TEXT).stdout) == {"text": HIDDEN}
     assert "is not written as conll" in fewner("redact", model_folder, "in.txt", "--to", "conll").stderr
     assert "both the input and the output" in fewner("redact", model_folder, "in.txt", "-o", "in.txt").stderr
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
+def test_a_number_in_another_field_is_hidden_too(fewner, learned, suffix):
+    ner = learned()
+    ner.add_rules(patterns=["card"])
+    ner.save_pretrained("cards")
+    rows = [{"text": "It is 4111111111111111.", "card": card} for card in (4111111111111111, 4111111111111111.0, 7)]
+    Path("in.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert fewner("redact", "cards", "in.jsonl", "--types", "card", "-o", f"out.{suffix}").exit_code == 0
+    read = {"jsonl": lambda file: pd.read_json(file, lines=True), "csv": pd.read_csv, "parquet": pd.read_parquet}
+    assert list(map(str, read[suffix](f"out.{suffix}")["card"])) == ["<card 1>", "<card 1>", "7"]

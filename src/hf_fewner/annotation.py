@@ -64,7 +64,7 @@ class Annotator(Tagger):
         """Tag the texts, and give them as HTML with their entities marked, which a notebook displays."""
         refuse_table(texts)
         texts = [texts] if isinstance(texts, str) else list(texts)
-        return highlight(texts, self._wanted(texts), self.types)
+        return highlight(texts, self._wanted(texts), [*self.types, *self._forward_params.get("types", ())])
 
     def redact(self, texts: Any, *, types: Sequence[str] | None = None) -> Any:
         """A text, a list or a Series, with placeholders such as `<person 1>`. It errs toward too many."""
@@ -79,7 +79,10 @@ class Annotator(Tagger):
 
     def _wanted(self, texts: list[str]) -> list[list[ScoredEntity]]:
         ignored = self._postprocess_params.get("ignore_labels", ())
-        return [[entity for entity in found if entity.label not in ignored] for found in self.tag(texts)]
+        return [
+            [entity for entity in found if entity.label not in ignored]
+            for found in self.tag(texts, **self._forward_params)
+        ]
 
 
 def annotate(tag: Tag, dataset: Any, text_column: str, fields: Mapping[str, str] = _FIELDS) -> Any:

@@ -275,7 +275,7 @@ def distill(
     """Teach and save a small student from a model and unlabelled text, as `fewner distill` does.
 
     Args:
-        student: The encoder to teach. By default, a MiniLM that suits the language.
+        student: The encoder to teach. By default `"starter-small"`, or for other languages a multilingual MiniLM.
         gold: Labelled files to learn from too.
         dev: Labelled files to score and calibrate the student on.
         exclude: Files whose texts, like those of `dev`, must not be learned from.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,9 @@ class Redaction:
             return {name: self.of(item) for name, item in value.items()}
         if isinstance(value, list):
             return list(map(self.of, value))
+        if isinstance(value, Number) and not isinstance(value, bool):
+            written = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+            return value if (hidden := self.of(written)) == written else hidden
         if not isinstance(value, str) or not self._placeholders:
             return value
         if value == self._original:

@@ -8,13 +8,17 @@ import torch
 from huggingface_hub import ModelCard
 from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
+from safetensors import safe_open
 
 import hf_fewner
 from hf_fewner.hub import starters
 from hf_fewner.hub.load import load_base
-from hf_fewner.lineage import STARTERS
+from hf_fewner.lineage import STANDARDISATION_FILE, STARTERS, WEIGHTS
 from hf_fewner.models.targets import read_windows
 from hf_fewner.recipes import fit
+from hf_fewner.runtime.encoder import cache_first
+from hf_fewner.runtime.errors import checksum_of
+from starter import standardise
 from starter.recipes import RECIPES
 from starter.saving import save_starter
 from tests.tiny import MARKUP, TEXTS, TYPES, assert_same_results, tiny_model, tiny_windower
@@ -157,3 +161,29 @@ def test_a_shipped_starter_has_its_recipes_settings_and_a_pinned_encoder(name):
 
 def test_all_starters_together_stay_under_50_megabytes():
     assert sum(file.stat().st_size for file in starters.STARTERS_FOLDER.rglob("*")) < 50e6
+
+
+@pytest.mark.parametrize("name", STARTERS)
+def test_a_shipped_starters_standardisation_is_of_its_weights(name):
+    with safe_open(starters.STARTERS_FOLDER / name / STANDARDISATION_FILE, "np") as file:
+        assert file.metadata()["weights"] == str(checksum_of(starters.STARTERS_FOLDER / name / WEIGHTS))
+
+
+def test_a_stored_standardisation_gives_the_same_model(updated, monkeypatch):
+    save_starter(updated(), starters.STARTERS_FOLDER / "starter")
+    expected = hf_fewner.fit(MARKUP)(TEXTS)
+    monkeypatch.setattr(standardise, "STARTERS_FOLDER", starters.STARTERS_FOLDER)
+    standardise.standardise("starter")
+    monkeypatch.delattr("hf_fewner.runtime.learner.sample_standardisation")
+    assert_same_results(hf_fewner.fit(MARKUP)(TEXTS), expected)
+
+
+def test_a_pinned_commit_is_fetched_only_if_the_cache_lacks_it():
+    def fetch(is_cached, local_files_only=False):
+        if local_files_only and not is_cached:
+            raise OSError
+        return "cache" if local_files_only else "hub"
+
+    assert [cache_first(fetch, True), cache_first(fetch, False)] == ["cache", "hub"]
+    with pytest.raises(OSError):
+        cache_first(fetch, False, local_files_only=True)

@@ -93,3 +93,26 @@ def test_removing_after_a_load_needs_the_examples(learned, model_folder, tmp_pat
         ner.remove_examples([MARKUP[0], "Never seen."])
     ner.remove_examples(MARKUP[0])
     assert ner.examples == list(EXAMPLES[1:])
+
+
+def test_a_name_in_another_case_is_the_same_type(learned):
+    ner = learned("described")
+    with pytest.raises(InputError, match="spells 'person'"):
+        ner.redact(TEXTS[0], types=["Person"])
+    ner.rename_type("city", "Person")
+    assert ner.types == ["person"]
+    ner.rename_type("person", "Person")
+    assert ner.types == ["Person"]
+
+
+def test_a_built_in_pattern_outdates_the_scores(learned):
+    ner = learned()
+    ner.config.record_scores({"f1": 1.0})
+    ner.add_examples(describe="email")
+    assert "email" in ner.types and ner.config.current_scores() is None
+
+
+def test_a_pipelines_own_options_reach_highlight(learned):
+    ner = learned("described")
+    strict = hf_fewner.FewShotNERPipeline(ner.model, ner.tokenizer, types=["city", "ship"])
+    assert ">person<" in ner.highlight(TEXTS[0]) and ">person<" not in strict.highlight(TEXTS[0])

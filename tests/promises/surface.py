@@ -19,11 +19,14 @@ from hf_fewner.runtime.memory import Evidence
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 
-_TAGGING = "__call__ types annotate highlight evaluate"
+TAGGER_METHODS = (
+    "__call__ types annotate highlight redact evaluate complete save_pretrained "
+    "add_examples remove_examples add_rules rename_type drop_type"
+)
 _MODEL = "from_encoder forward save_pretrained push_to_hub"
-# As docs/promises.md lists them. What a class inherits from transformers unchanged is transformers' to keep.
+# As docs/python.md lists them. What a class inherits from transformers unchanged is transformers' to keep.
 _METHODS = {
-    "FewShotNERPipeline": f"{_TAGGING} add_examples complete save_pretrained push_to_hub",
+    "FewShotNERPipeline": f"{TAGGER_METHODS} push_to_hub",
     "MannerForFewShotNER": f"{_MODEL} make_prototypes",
     "BertPartialCRF": f"{_MODEL} from_manner with_types",
     "EpisodicTrainer": "train_or_resume",
@@ -31,7 +34,7 @@ _METHODS = {
 }
 # Values that users are given, and never construct or import.
 _GIVEN = {
-    "export": (OnnxTagger, _TAGGING),
+    "export": (OnnxTagger, TAGGER_METHODS),
     "scores": (EpisodeScores, "f1 standard_error pooled_f1 to_dict"),
     "evidence": (Evidence, "vectors classes weights"),
     "episode": (Episode, "support query types"),

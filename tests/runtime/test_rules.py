@@ -3,6 +3,7 @@
 import ipaddress
 import random
 import re
+from types import SimpleNamespace
 
 import phonenumbers
 import pytest
@@ -168,3 +169,11 @@ def test_bad_rules_are_refused_with_the_cause(arguments, cause):
 def test_a_list_is_read_as_people_save_it(tmp_path, encoding):
     (tmp_path / "ships.txt").write_bytes(" Fram \r\n\r\nGjøa\r\nFram".encode(encoding))
     assert make_rules({"ship": tmp_path / "ships.txt"}).lists == {"ship": ["Fram", "Gjøa"]}
+
+
+def test_many_quick_patterns_are_not_taken_for_a_slow_one(monkeypatch):
+    clock, limits = iter(range(1000)), []
+    monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    monkeypatch.setattr(module, "_spans", lambda *given: limits.append(given[-1] - next(clock)) or ())
+    Rules(patterns={"code": [f"a{number}" for number in range(9)]}).matched(["a1"])
+    assert len(limits) == 9 and min(limits) > 0

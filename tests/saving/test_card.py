@@ -10,11 +10,12 @@ from huggingface_hub import ModelCard
 from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from safetensors.torch import save_file
 
 import hf_fewner
 from hf_fewner import InputWarning
 from hf_fewner.hub import starters
-from hf_fewner.recipes import base as base_module
+from hf_fewner.lineage import WEIGHTS
 from hf_fewner.saving.card import as_text, render_card
 from tests.episodic import BY_HEART, make_trainer
 from tests.tiny import MARKUP, as_pipeline, tiny_model
@@ -146,8 +147,9 @@ def test_an_edited_readme_is_kept_and_the_current_card_lies_beside_it(learned, t
 def test_the_starters_licence_passes_to_all_that_descend_from_it(tiny_encoder, tmp_path, monkeypatch, as_starters):
     encoder = tiny_encoder("roberta")
     as_starters(encoder)
-    monkeypatch.setattr(base_module, "read_config", lambda _: tiny_model(encoder, remembering=True).config)
-    monkeypatch.setattr(starters, "load_starter", lambda *_: tiny_model(encoder, remembering=True))
+    folder = starters.STARTERS_FOLDER / "starter"
+    tiny_model(encoder, remembering=True).config.save_pretrained(folder)
+    save_file({}, folder / WEIGHTS)
     child = hf_fewner.fit(MARKUP, steps=0)
     monkeypatch.undo()
     cards = [saved(child, tmp_path / "child")]

@@ -132,7 +132,7 @@ def test_from_nothing_to_a_model_over_a_restart(command, install_starter, file, 
 def test_the_starter_follows_the_language_of_the_texts(command, learned, monkeypatch, tmp_path):
     loaded, german = [], "Die Lieferung ist gestern nicht angekommen, und niemand hat sich bei uns gemeldet."
     english = "The parcel did not come yesterday."
-    monkeypatch.setattr(server, "load_starter", lambda name, device: loaded.append(name) or learned())
+    monkeypatch.setattr(server, "starter_pipeline", lambda name, device: loaded.append(name) or learned())
     (tmp_path / "a.csv").write_text(f"id,note\n1,{english}\n")
 
     def use(page):

@@ -1,14 +1,12 @@
 """Names that differ only in case or spacing are one type, and a rare name that is nearly another is questioned."""
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from ..files.notes import Notes
 from ..runtime.errors import InputError
-from ..runtime.example import Example
+from ..runtime.example import Example, type_key
 from ..runtime.rules import Rules
 from .slips import look_alikes
 
@@ -20,11 +18,11 @@ class TypeNames:
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self._spellings = {name: name for name in known}  # a model that has both `Person` and `person` keeps them
-        self._by_key = {_key(name): name for name in reversed(self._spellings)}
+        self._keyed = {type_key(name): name for name in reversed(self._spellings)}
 
     def spell(self, name: str) -> str:
         if name not in self._spellings:
-            self._spellings[name] = self._by_key.setdefault(_key(name), name)
+            self._spellings[name] = self._keyed.setdefault(type_key(name), name)
         return self._spellings[name]
 
     def apply(self, example: Example, notes: Notes) -> Example:
@@ -40,11 +38,6 @@ class TypeNames:
             undecided=tuple(span._replace(labels=tuple(map(self.spell, span.labels))) for span in example.undecided),
             annotated_types=example.annotated_types and tuple(dict.fromkeys(map(self.spell, example.annotated_types))),
         )
-
-
-def _key(name: str) -> str:
-    """An underscore is a space, for the tools that allow none in a name."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
 def unify_types(examples: Iterable[Example], known: Iterable[str] = ()) -> list[Example]:

@@ -14,7 +14,7 @@ from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, cache
 
 from ..files.paths import suggest_path
 from ..files.swap import recover
-from ..lineage import mark_lineage, weights_mark
+from ..lineage import starter_of
 from ..models.base import check_encoder
 from ..models.crf import BertPartialCRF
 from ..models.manner import MannerForFewShotNER
@@ -126,6 +126,8 @@ def load_any_base(
         if tokenizer is None:
             encoder_config = base.config.encoder_config if ours else base.config
             source = base.config.name_or_path or encoder_config.name_or_path
+            if ours and not base.config.name_or_path and (starter := starter_of(base.config)):
+                source = starters.tokenizer_place(starter)[0]  # which need not be its encoder's
             if not source:
                 raise InputError("the base has no known tokenizer. Save both in a folder, and pass that folder.")
             with _explained(source):
@@ -175,7 +177,6 @@ def _as_public(model: Any) -> Model:
 def open_starter(name: str, folder: Path | None = None) -> tuple[MannerForFewShotNER, PreTrainedTokenizerBase]:
     """A starter with its tokenizer. `folder` may hold other weights for it."""
     model = starters.load_starter(name, folder)
-    mark_lineage(model.config, weights_mark(name))
     source, revision = starters.tokenizer_place(name, folder)
     with starters.fetching(name):
         return model, cache_first(_load_tokenizer, source, revision=revision, config=model.config.encoder_config)

@@ -8,7 +8,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
-from ..lineage import STANDARDISATION_FILE, STARTERS, WEIGHTS
+from ..lineage import STANDARDISATION_FILE, STARTERS, WEIGHTS, mark_lineage, weights_mark
 from ..lineage import STARTERS_FOLDER as STARTERS_FOLDER
 from ..models.manner import MannerForFewShotNER
 from ..models.origin import mark_release, starter_origin
@@ -35,6 +35,7 @@ def load_starter(name: str, folder: Path | None = None) -> MannerForFewShotNER:
     if (folder / STANDARDISATION_FILE).exists():
         model.load_state_dict(load_file(folder / STANDARDISATION_FILE), strict=False)
     mark_release(config, starter_origin(name, update))
+    mark_lineage(config, weights_mark(name))
     return model.eval()
 
 

@@ -17,7 +17,7 @@ from ..evaluation.held_out import check_dev, score_and_calibrate
 from ..evaluation.scores import score_entities
 from ..hub.load import Source, base_name, load_any_base
 from ..labels.language import choose_language
-from ..lineage import STARTER_TEACHING, lineage_of, mark_lineage
+from ..lineage import SMALL_STARTER, STARTER_TEACHING, lineage_of, mark_lineage
 from ..models.crf import BertPartialCRF
 from ..models.pipeline import FewShotNERPipeline
 from ..progress import counted
@@ -34,7 +34,7 @@ from ..training.student import STEP_PIECES, SoftText, imitate, label_softly
 
 logger = logging.getLogger(__name__)
 
-ENGLISH_STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
+ENGLISH_STUDENT = SMALL_STARTER
 MULTILINGUAL_STUDENT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _FEWEST_STEPS, _MOST_STEPS = 300, 1800

@@ -1,7 +1,6 @@
 """A model's run over files of any size, in shards if need be, and resumed after a stop."""
 
 import hashlib
-import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,10 +15,11 @@ from ..files.streams import Feed
 from ..formats.base import Prediction
 from ..formats.journal import open_journal
 from ..formats.texts import Texts
-from ..onnx.layout import CONFIG, GRAPH, LARGE_WEIGHTS
+from ..onnx.layout import GRAPH, LARGE_WEIGHTS
 from ..progress import counted
 from ..runtime.errors import InputError
 from ..runtime.example import Example
+from ..saving.folder import saved_checksums
 from .arguments import Paths, StrPath, as_list, as_names, check_inputs, check_output
 from .results import check_replaceable, writing_results
 from .taggers import Tag, tag_examples
@@ -130,16 +130,12 @@ def model_fingerprint(model: StrPath) -> str:
         paths = sorted({*folder.iterdir(), *folder.rglob("*.onnx*")})
         used = [path for path in paths if path.is_file() and path.suffix not in (".md", ".resume")]
         # Loading has compared these with their checksums, which are part of the config.
-        checked = {GRAPH, LARGE_WEIGHTS, "model.safetensors"} & _checksums_in(folder).keys()
+        checked = {GRAPH, LARGE_WEIGHTS, "model.safetensors"} & saved_checksums(folder).keys()
         return _combined([_digest(path) for path in used if not (path.name.startswith(".") or path.name in checked)])
     from huggingface_hub import try_to_load_from_cache
 
     config = try_to_load_from_cache(str(model), "config.json")
     return Path(config).parent.name if isinstance(config, str) else str(model)
-
-
-def _checksums_in(folder: Path) -> dict[str, int]:
-    return json.loads((folder / CONFIG).read_bytes()).get("checksums") or {}
 
 
 def _digest(path: Path) -> str:

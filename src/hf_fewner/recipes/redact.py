@@ -92,14 +92,14 @@ def redact_files(
 
 
 def _rows(predictions: Iterable[Prediction], unread: dict[str, None]) -> Iterator[TextRow]:
-    """`unread` gains the names of the other fields that hold text."""
+    """`unread` gains the names of the other fields that could give something away."""
     for example, _ in predictions:
         redaction, column = Redaction(example.text, example.entities), getattr(example, "column", "text")
         fields = {name: redaction.of(value) for name, value in _unlabelled(dict(example.extra)).items()}
         if fields or not isinstance(example, TextRow):  # a table's blank line stays one
             fields[column] = redaction.text
         unread |= {
-            name: None for name, value in fields.items() if name != column and isinstance(value, str | list | dict)
+            name: None for name, value in fields.items() if name != column and not isinstance(value, bool | None)
         }
         yield TextRow(redaction.text, extra=fields, origin=example.origin, column=column)
 

@@ -6,6 +6,7 @@ are special only directly before a bracket, where two stand for one.
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Integral
@@ -191,6 +192,11 @@ def split_types(lists: Iterable[str]) -> list[str]:
     if not names:
         raise InputError('`types=` names no type. Write it as `types="person,city"`.')
     return list(dict.fromkeys(names))
+
+
+def type_key(name: str) -> str:
+    """The same for names that are one type. An underscore is a space, for the tools that allow none in a name."""
+    return regex.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
 def keep_types(examples: Iterable[Example], types: Collection[str]) -> list[Example]:

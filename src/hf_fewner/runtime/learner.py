@@ -396,7 +396,7 @@ class LearningTagger(Tagger):
         with self.computing():
             learner.add(parsed, descriptions)
         if patterns.types:
-            self.config.rules = (self.rules | patterns).to_dict()
+            self.set_rules(self.rules | patterns)
 
     def slips(self, given: Sequence[tuple[Given, Example]], descriptions: Mapping[str, str]) -> Iterable[str]:
         """Warnings of likely slips of the hand. `given` pairs what the caller passed with its example."""

@@ -15,7 +15,7 @@ from transformers.modeling_outputs import TokenClassifierOutput
 from transformers.utils import cached_file
 
 from .configuration import MannerConfig
-from .encoder import spread_over_pieces, word_starts
+from .encoder import folder_options, spread_over_pieces, word_starts
 from .errors import InputError
 from .example import KEPT_FILES, Example
 from .learner import STANDARDISATION, Buffers, Knowledge
@@ -41,7 +41,6 @@ from .viterbi import BEGIN, END, IMPOSSIBLE, INSIDE, OUTSIDE, SINGLE, decode
 from .windows import Window
 
 _INFERENCE_HIDDEN_SIZE = 128
-_HUB_OPTIONS = ("revision", "token", "cache_dir", "subfolder", "local_files_only")
 # Buffers are named one by one, since loading would cast the classes, counts and hashes beside them too.
 ALWAYS_FP32 = [
     *("span_head", "projection", "inference", "memory.vectors", "summary"),
@@ -110,7 +109,7 @@ class MannerForFewShotNER(NERModel):
 
     def finish_loading(self, source: str | os.PathLike[str], options: dict[str, Any]) -> None:
         """Read any examples that were kept. Without their files the model learns on from its summary."""
-        options = {name: options[name] for name in _HUB_OPTIONS if options.get(name) is not None}
+        options = folder_options(options)
         names = KEPT_FILES if self.config.keeps_examples else ()
         files = [cached_file(source, name, _raise_exceptions_for_missing_entries=False, **options) for name in names]
         if files and all(files):

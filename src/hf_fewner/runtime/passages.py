@@ -40,11 +40,6 @@ class Passage:
     mentions: list[Mention]
 
     @property
-    def first_pieces(self) -> np.ndarray:
-        """`[words]`, the id of each word's first piece, which tells strings apart well enough."""
-        return np.concatenate([window.piece_ids[window.word_pieces] for window in self.windows])
-
-    @property
     def pieces(self) -> int:
         return sum(len(window.piece_ids) for window in self.windows)
 

@@ -16,7 +16,7 @@ from .example import UNSPACED, Entity
 
 ANY_TYPE = "*"  # as the type of a barred string
 
-_PATTERN_SECONDS = 2.0  # for all patterns on a batch of texts, which takes them milliseconds
+_PATTERN_SECONDS = 2.0  # for a pattern on a batch of texts, which takes it milliseconds
 _LETTER = rf"(?:(?!{UNSPACED}|\p{{Hangul}})[^\W_])"
 _EDGE = rf"(?:(?<!{_LETTER})|(?!{_LETTER}))"
 _PLAIN = str.maketrans("’‘“”", "''\"\"", "\u00ad\u200b\u2060\ufeff")

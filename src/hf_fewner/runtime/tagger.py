@@ -9,7 +9,7 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 
 from .errors import InputError
-from .example import Entity, Example, ScoredEntity, Span
+from .example import Entity, Example, ScoredEntity, Span, type_key
 from .passages import allowed_tags, description_passages, lies_within, type_wording
 from .rules import ANY_TYPE, BUILT_IN, Rules, is_plainly_meant
 from .scores import Config, Outputs, softmax, unit
@@ -81,6 +81,12 @@ class Tagger:
             self._rules = self.config.rules, Rules(**self.config.rules)
         return self._rules[1]
 
+    def set_rules(self, rules: Rules) -> None:
+        """Scores that were measured under other rules no longer hold."""
+        if (values := rules.to_dict()) != self.config.rules:
+            self.config.rules = values
+            self.config.outdate_scores()
+
     @property
     def examples(self) -> list[Example]:
         """Those that the model has at hand: all that it learned since it was loaded, and any that its folder kept."""
@@ -124,8 +130,11 @@ class Tagger:
             check_has_types(self.config)
         elif isinstance(types, str) or not types or not all(isinstance(name, str) and name.strip() for name in types):
             raise InputError(f'`types=` is {types!r}. Give it the names of some types, as in ["person", "ship"].')
-        for name in (name for name in types or () if name not in self.types and name.lower() not in BUILT_IN):
-            if not (self.config.reads_descriptions and type_wording(name, None)):
+        spellings = {type_key(name): name for name in self.types}
+        for name in (name for name in types or () if name not in self.types):
+            if own := spellings.get(type_key(name)):  # as a new type, it would go without its examples and rules
+                raise InputError(f"`types=` names {name!r}, which the model spells {own!r}. Write it so.")
+            if not (name.lower() in BUILT_IN or (self.config.reads_descriptions and type_wording(name, None))):
                 raise InputError(
                     f"`types=` names {name!r}, which the model does not know, and cannot find from that name alone. "
                     f"It has {sorted(self.types)}."

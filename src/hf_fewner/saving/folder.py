@@ -67,7 +67,11 @@ def replacing(folder: str | os.PathLike[str], *, with_code: bool = True) -> Iter
 
 def model_code(folder: Path) -> list[str]:
     """As `replaceable_code`, by the folder's own config."""
-    return replaceable_code(folder, _config_in(folder).get("checksums") or {})
+    return replaceable_code(folder, saved_checksums(folder))
+
+
+def saved_checksums(folder: Path) -> dict[str, int]:
+    return _config_in(folder).get("checksums") or {}
 
 
 def is_model_file(path: Path) -> bool:
@@ -82,6 +86,12 @@ def is_model_file(path: Path) -> bool:
 def compact_setting(folder: Path) -> dict[str, str] | None:
     """What a saved model's config says of the encoder to fetch, or None if the model is saved in full."""
     return _config_in(folder).get("compact")
+
+
+def named_tokenizer(folder: Path) -> tuple[str, str] | None:
+    """The encoder and revision whose tokenizer a compact folder has in the place of its own."""
+    compact = compact_setting(folder)
+    return (compact["encoder"], compact["revision"]) if compact and not compact.get("own_tokenizer") else None
 
 
 def _is_model(path: Path) -> bool:

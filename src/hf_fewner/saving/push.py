@@ -16,7 +16,7 @@ from ..runtime.modeling import TOKENIZER_FILES, NERModel, open_repo
 from .card import README, SPARE_CARD, is_edited, render_card, warn_of_kept_readme, write_card
 from .code import outdated_code
 from .commit import commit_folder
-from .folder import compact_setting
+from .folder import compact_setting, named_tokenizer
 from .hub_errors import explained_push
 from .tokenizer import save_tokenizer
 
@@ -95,7 +95,7 @@ def upload_model(
             revision=revision,
             create_pr=create_pr,
             ignored=ignored,
-            outdated=[*_EARLIER_FILES, *outdated, *(TOKENIZER_FILES if compact_setting(folder) else ())],
+            outdated=[*_EARLIER_FILES, *outdated, *(TOKENIZER_FILES if named_tokenizer(folder) else ())],
             commit_message=commit_message or "Upload model",
             **commit,
         )

@@ -15,6 +15,7 @@ import uvicorn
 
 from ..lineage import STARTERS
 from ..recipes.arguments import check_output
+from ..recipes.file_run import model_fingerprint
 from ..recipes.taggers import load_taggers
 from ..runtime.errors import InputError
 from .app import make_app
@@ -22,7 +23,7 @@ from .example_file import ExampleFile
 from .guard import TOKEN_VARIABLE, is_loopback
 from .labelling.desk import Desk
 from .labelling.pool import open_pool
-from .labelling.starter import language_of, load_starter
+from .labelling.starter import language_of, starter_pipeline
 from .names import model_names
 from .notes import PoolSource
 from .service import Service
@@ -57,7 +58,7 @@ def serve_models(
             for model, name, tagger in zip(models, names, load_taggers(models, device), strict=True):
                 if len(models) > 1 and not tagger.types:
                     raise InputError(f"{model} has no types yet. Leave it out, or `fewner fit --base` it first.")
-                services.append(Service(tagger, name=name, identity=_identity(model), worker=worker))
+                services.append(Service(tagger, name=name, identity=model_fingerprint(model), worker=worker))
         else:
             if models and learn.expanduser().resolve().is_relative_to(_folder(models[0])):
                 raise InputError(f"{learn} is in the model's folder, which serving never changes. Name another file.")
@@ -95,9 +96,9 @@ def _desk(model: str | None, file: ExampleFile, source: PoolSource | None, devic
         logger.warning("%s", remark)
     if model is not None:
         (tagger,), (name,) = load_taggers([model], device), model_names([model])
-        service = Service(tagger, name=name, identity=_identity(model), file=file, worker=worker)
+        service = Service(tagger, name=name, identity=model_fingerprint(model), file=file, worker=worker)
         return Desk(service, pool, problem=problem)
-    name, load = lines.note("starter", None), partial(load_starter, device=device)
+    name, load = lines.note("starter", None), partial(starter_pipeline, device=device)
     if name not in STARTERS or (pool and pool.source != earlier):
         language = language_of(pool, lines)
         name = language.starter
@@ -167,12 +168,6 @@ def answering(
 
 def _folder(model: str) -> Path:
     return Path(model).expanduser().resolve()
-
-
-def _identity(model: str) -> str:
-    """What changes when the model is fitted again, and takes no reading of its weights."""
-    weights = sorted(file for pattern in ("*.safetensors", "*.onnx") for file in _folder(model).glob(pattern))
-    return str([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in weights] or model)
 
 
 @contextmanager

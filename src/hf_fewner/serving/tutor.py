@@ -104,7 +104,7 @@ class Tutor:
                 self._learner.add(types=undeclared)
         if is_new_start or lines.of(("note", "rules")) != known.lines.of(("note", "rules")):
             (rules := Rules(**fitted.state.settings["rules"]) | lines.rules).check()
-            config.rules = rules.to_dict()
+            self.ner.set_rules(rules)
 
         subjects = {hash_subject(example): example for example in gone.values()}
         # A fitted example that a line corrected comes back when that line goes.

@@ -1,5 +1,6 @@
 """Renaming, merging and dropping a model's types."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -29,7 +30,7 @@ def relabel(learner: Learner, old: str, new: str | None) -> None:
         if new and not (config.example_count or learner.has_learned):  # or the weights count on the old names
             pupil.set_buffers({"support.description_vectors": np.zeros_like(pupil.get_buffers()["support.sums"])})
             learner.encode_descriptions(types)
-        learner.add([_relabelled(example, old, new, types) for example in examples])
+        learner.add([with_type_renamed(example, old, new) for example in examples])
         if not examples and not config.keeps_examples:
             pupil.knowledge = None
 
@@ -69,13 +70,16 @@ def _moved(buffers: Buffers, owners: np.ndarray) -> Buffers:
     return moved
 
 
-def _relabelled(example: Example, old: str, new: str | None, types: list[str]) -> Example:
-    def renamed(names: tuple[str, ...]) -> tuple[str, ...]:
+def with_type_renamed(example: Example, old: str, new: str | None) -> Example:
+    """With that type under a new name, or without it."""
+
+    def renamed(names: Sequence[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, (new if name == old else name for name in names))))
 
     example = replace(example, annotated_types=example.annotated_types and renamed(example.annotated_types))
     if new is None:
-        return keep_types([example], types)[0]
+        named = {entity.label for entity in example.entities}.union(*(span.labels for span in example.undecided))
+        return keep_types([example], named - {old})[0]
     entities = tuple(entity._replace(label=new) if entity.label == old else entity for entity in example.entities)
     undecided = tuple(span._replace(labels=renamed(span.labels)) for span in example.undecided)
     return replace(example, entities=entities, undecided=undecided)

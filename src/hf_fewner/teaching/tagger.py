@@ -83,14 +83,13 @@ class Teachable(Annotator, LearningTagger):
         check_rule_types(rules := self.rules | new, self.config.types)
         for slip in describe_new_types(new.types, (), self.types):
             warn(slip)
-        self.config.rules = rules.to_dict()
-        self.config.outdate_scores()
+        self.set_rules(rules)
 
     def rename_type(self, old: str, new: str) -> None:
         """Give a type another name. If the model has a type of that name, the two become one."""
         if not isinstance(new, str) or not new.strip():
             raise InputError(f"{old!r} cannot be renamed to {new!r}. Give it a name, as text.")
-        self._relabel(old, new.strip())
+        self._relabel(old, TypeNames(name for name in self.types if name != old).spell(new.strip()))
 
     def drop_type(self, name: str) -> None:
         """Remove a type with its rules. What its examples labelled becomes plain text."""
@@ -110,7 +109,7 @@ class Teachable(Annotator, LearningTagger):
                     relabel(self.learner, old, new)
             else:
                 show_as(self.config, old, new)
-        self.config.rules = rules.to_dict()
+        self.set_rules(rules)
         self.config.outdate_scores()
 
     def slips(self, given: Sequence[tuple[Given, Example]], descriptions: Mapping[str, str]) -> Iterator[str]:

@@ -5,13 +5,13 @@ An edit names the `revision` that its tab saw, and is refused if another has bee
 
 import hashlib
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from ...labels.rules import make_rules
 from ...runtime.errors import InputError
-from ...runtime.example import Example, keep_types
+from ...runtime.example import Example, type_key
 from ...runtime.rules import BUILT_IN, Rules
+from ...teaching.editing import with_type_renamed
 from ..guard import Refusal
 from ..lines import DIRECT, Line, Lines, rewritten, untaught, with_example, with_note
 from ..notes import TypeRules
@@ -96,7 +96,7 @@ def relabelled(lines: Lines, types: Types, old: str, new: str | None, *, merges:
         lines = with_note(lines, "renamed", [*lines.note("renamed", []), (old, new)])
         fitted = [name for name in (new if name == old else name for name in fitted) if name is not None]
     lines = with_note(lines, "rules", _by_type(lines.rules.relabelled(old, new)), {})
-    return rewritten(_with_order(lines, Types(every, fitted)), lambda example: _relabelled(example, old, new))
+    return rewritten(_with_order(lines, Types(every, fitted)), lambda example: with_type_renamed(example, old, new))
 
 
 class Step(NamedTuple):
@@ -133,22 +133,9 @@ def _by_type(rules: Rules) -> dict[str, TypeRules]:
 
 def _check_name(name: str, others: Sequence[str]) -> None:
     def plain(text: str) -> str:
-        return "".join(text.casefold().replace("_", " ").replace("-", " ").split())
+        return "".join(type_key(text.replace("-", " ")).split())  # stricter than a file, as a person is at hand
 
     if not name or name != name.strip() or len(name) > _LONGEST_NAME:
         raise Refusal(400, f"a type needs a name of at most {_LONGEST_NAME} characters.")
     if same := [other for other in others if plain(other) == plain(name)]:
         raise Refusal(409, f"there is already a type “{same[0]}”. Use that one, or choose another name.")
-
-
-def _relabelled(example: Example, old: str, new: str | None) -> Example:
-    def renamed(names: Sequence[str]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(filter(None, (new if name == old else name for name in names))))
-
-    example = replace(example, annotated_types=example.annotated_types and renamed(example.annotated_types))
-    if new is None:
-        named = {entity.label for entity in example.entities}.union(*(span.labels for span in example.undecided))
-        return keep_types([example], named - {old})[0] if old in named else example
-    entities = tuple(entity._replace(label=new) if entity.label == old else entity for entity in example.entities)
-    undecided = tuple(span._replace(labels=renamed(span.labels)) for span in example.undecided)
-    return replace(example, entities=entities, undecided=undecided)

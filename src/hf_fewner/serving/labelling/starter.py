@@ -18,7 +18,7 @@ def language_of(pool: Pool | None, lines: Lines) -> Language:
     return choose_language(texts)
 
 
-def load_starter(name: str, device: str | None) -> Tagger:
+def starter_pipeline(name: str, device: str | None) -> Tagger:
     """As `fit` would give it, had it nothing to learn."""
     from ...recipes.base import Start
     from ...recipes.fit import Task, teach
