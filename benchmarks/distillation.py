@@ -8,6 +8,7 @@ import json
 import resource
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import torch
@@ -24,13 +25,18 @@ def make(folder: Path, *arguments: str | Path) -> dict:
     """Run the command that writes the folder, unless that was done before. Returns its cost and what it printed."""
     receipt = folder.with_suffix(".json")
     if not (folder.exists() and receipt.exists()):
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
         command = [sys.executable, "-m", "hf_fewner", *arguments, "-o", folder]
         printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
         # The peak is that of all commands so far, so it is an upper bound.
-        cost = {"cpu_seconds": round(seconds), "peak_mb": round(peak_megabytes(after)), "printed": printed}
+        cost = {
+            "seconds": round(time.perf_counter() - start),
+            "cpu_seconds": round(seconds),
+            "peak_mb": round(peak_megabytes(after)),
+            "printed": printed,
+        }
         receipt.write_text(json.dumps(cost | {"threads": torch.get_num_threads()}))
     return json.loads(receipt.read_text())
 
@@ -80,11 +86,11 @@ def main() -> None:
             print(json.dumps(measure(domain, args)), file=stream, flush=True)
         stream.seek(0)
         results = list(map(json.loads, stream))
-    print("| domain | split | steps | teacher | student | in int8 | int8 less teacher | CPU-minutes |")
+    print("| domain | split | steps | teacher | student | in int8 | int8 less teacher | minutes |")
     print("|---|---|" + "--:|" * 6)
     for row in results:
         cells = [row["domain"], row["split"], row["steps"], *(f"{row[name]:.1f}" for name in MODELS)]
-        cells += [f"{row['int8'] - row['teacher']:+.1f}", f"{row['cpu_seconds'] / 60:.0f}"]
+        cells += [f"{row['int8'] - row['teacher']:+.1f}", f"{row['seconds'] / 60:.1f}"]
         print("| " + " | ".join(map(str, cells)) + " |")
 
 

@@ -42,7 +42,7 @@ def spacy_tagger(folder: Path) -> Callable:
 
 
 def with_openvino(export: Path) -> Any:
-    """The export with its graph run by OpenVINO, at that runtime's own choice of precision."""
+    """An fp32 export run by OpenVINO, which takes bf16 where it can. It cannot run our int8 scale for each token."""
     import openvino
 
     tagger, compiled = hf_fewner.load(export), openvino.Core().compile_model(export / GRAPH, "CPU")

@@ -1,6 +1,6 @@
 """Speed and F1 from raw text to entities, as ratios to the stock pipeline on roberta-base.
 
-    python -m benchmarks.speed --student runs/distillation/music-student --spacy en_core_web_md
+    python -m benchmarks.speed --spacy en_core_web_md
 
 All models learn the same five shots of `--domain`, and are kept in `--models`. The short texts are sentences of its
 test set, and the long ones are such sentences joined. It runs on the CPU, and then on CUDA if that is present.
@@ -140,6 +140,8 @@ def prepare(options: argparse.Namespace, texts: dict[str, list[Example]]) -> Non
         if not (folder / int8).exists():
             hf_fewner.fit(shots, base=base).save_pretrained(folder / base)
             export_model(folder / base, folder / int8, int8=True)
+        if options.openvino and not (folder / f"{base}, fp32").exists():
+            export_model(folder / base, folder / f"{base}, fp32")
     if options.student and not (folder / STUDENT).exists():
         export_model(options.student, folder / STUDENT, int8=True)
     if options.spacy and not (folder / SPACY).exists():
@@ -155,7 +157,7 @@ def run(device: str, options: argparse.Namespace, texts: dict[str, list[Example]
     names = [OURS, SMALL, *[INT8, SMALL_INT8, *[STUDENT] * bool(options.student)] * on_cpu]
     ours = {name: hf_fewner.load(folder / name, device=device) for name in names}
     if on_cpu and options.openvino:
-        ours |= {f"{name}, OpenVINO": with_openvino(folder / name) for name in (INT8, SMALL_INT8)}
+        ours |= {f"{name}, OpenVINO": with_openvino(folder / f"{name}, fp32") for name in (OURS, SMALL)}
     peers = {SPACY: spacy_tagger(folder / SPACY)} if on_cpu and options.spacy else {}
     dtype = fastest_precision(ours[OURS].model.encoder) or torch.float32
     rates = {kind: product_rate(device, kind) for kind in (dtype, *[torch.int8] * on_cpu)}
@@ -186,7 +188,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--models", type=Path, default=Path("runs/speed"))
     parser.add_argument("--student", help="a model that was distilled from a fit on those shots")
     parser.add_argument("--spacy", metavar="PIPELINE", help="a spaCy pipeline to train further, such as en_core_web_md")
-    parser.add_argument("--openvino", action="store_true", help="also run the exports in OpenVINO")
+    parser.add_argument("--openvino", action="store_true", help="also run fp32 exports in OpenVINO")
     parser.add_argument("--prepare-only", action="store_true", help="make the models, which needs no idle machine")
     parser.add_argument("--domain", choices=CROSSNER, default="music")
     parser.add_argument("--sentences", type=int, default=192)

@@ -36,7 +36,7 @@ _ENGLISH = {"names": 0.18, "links": 0.1, "records": 0.1, "fields": 0.62}
 RECIPES = {
     "starter": Recipe(_ENGLISH, 3600, {}, {"calibration": [1.99, 0.9, 0.21]}),
     "starter-small": Recipe(
-        _ENGLISH, 1500, {"projection_size": 384, "window_size": 128}, {"calibration": [1.99, 0.9, 0.21]}, rate=5e-5
+        _ENGLISH, 1500, {"projection_size": 384, "window_size": 128}, {"calibration": [1.53, 0.21, 0.35]}, rate=5e-5
     ),
     "starter-multilingual": Recipe(
         {"names": 0.07, "links": 0.02, "records": 0.04, "fields": 0.35, "languages": 0.52},

@@ -37,9 +37,9 @@ logger = logging.getLogger(__name__)
 ENGLISH_STUDENT = SMALL_STARTER
 MULTILINGUAL_STUDENT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-_FEWEST_STEPS, _MOST_STEPS = 300, 1800
+_FEWEST_STEPS, _MOST_STEPS = 150, 1100
 # Over the labelled text. The teacher labels enough for the first number, and a small corpus gets up to the second.
-_PASSES, _MOST_PASSES = 6, 20
+_PASSES, _MOST_PASSES = 3, 20
 _MOST_LABELLED_PIECES = 2_000_000  # their states are held in memory
 _WINDOW_SIZE = 96  # it learns from single sentences, and so reads much longer windows badly
 _TEXTS_AT_ONCE = 64
@@ -180,7 +180,8 @@ def _label_corpus(
 def _label(teacher: FewShotNERPipeline, examples: Sequence[Example]) -> list[SoftText]:
     parts = batches(examples, lambda _: 1, _TEXTS_AT_ONCE)
     labelled = (soft for part in parts for soft in label_softly(teacher.model, teacher.windower, part))
-    return list(counted(labelled, "sentences labelled", len(examples)))
+    with teacher.computing():
+        return list(counted(labelled, "sentences labelled", len(examples)))
 
 
 def _compare(teacher: FewShotNERPipeline, student: FewShotNERPipeline, texts: list[str]) -> Comparison:

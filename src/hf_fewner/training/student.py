@@ -93,17 +93,19 @@ def _confident(found: Sequence[ScoredEntity]) -> tuple[Entity, ...]:
 
 def _read(teacher: NERModel, windows: Sequence[Window], lengths: Sequence[int]) -> tuple[torch.Tensor, np.ndarray]:
     """Each word's `[words, 1 + 4 * types]` emissions and `[words, hidden]` state."""
-    config, tables = teacher.config, teacher.tables()
+    with teacher.full_precision():
+        config, tables = teacher.config, teacher.tables()
 
     def finish(views: torch.Tensor) -> torch.Tensor:
         return torch.hstack([views[:, -1], teacher.word_outputs(views, tables)])
 
     both = read_views(teacher, windows, finish, all_views=teacher.reads_all_views)
     states, rest = np.hsplit(both, [config.encoder_config.hidden_size])
-    return teacher.tag_scores(torch.from_numpy(rest).to(teacher.device), lengths), states.astype(np.float16)
+    with teacher.full_precision():
+        return teacher.tag_scores(torch.from_numpy(rest).to(teacher.device), lengths), states.astype(np.float16)
 
 
-STEP_PIECES = 384
+STEP_PIECES = 768
 
 _SETTINGS = Adaptation(
     learning_rate=6e-4,
