@@ -45,7 +45,7 @@ class Result(NamedTuple):
     """`inside` is the share of the time that the encoder took, and `rate` its share of the best rate of products."""
 
     seconds: float
-    f1: float
+    f1: float | None
     inside: float = 0.0
     rate: float = 0.0
 
@@ -129,7 +129,7 @@ def report(results: dict[str, Result], examples: list[Example]) -> None:
             f"{characters / seconds:,.0f}",
             *(f"{results[rival].seconds / seconds:.2f}" for rival in (STOCK, BEST)),
         ]
-        cells += [f"{f1:.1f}", f"{1 - inside:.0%}" * bool(inside), f"{rate:.0%}" * bool(rate)]
+        cells += ["" if f1 is None else f"{f1:.1f}", f"{1 - inside:.0%}" * bool(inside), f"{rate:.0%}" * bool(rate)]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
@@ -173,7 +173,7 @@ def run(device: str, options: argparse.Namespace, texts: dict[str, list[Example]
             contenders[LONG_WINDOWS] = in_long_windows(ours[INT8])
         results = tables[kind] = measure(contenders, examples, options.repeats)
         for name in (STOCK, BEST):
-            results[name] = results[name]._replace(f1=stock_f1.get(kind, float("nan")))
+            results[name] = results[name]._replace(f1=stock_f1.get(kind))
         for name, tagger in ours.items():  # a GPU works on after the encoder's call has returned
             seconds = results[name].seconds * (results[name].inside if on_cpu else 1)
             rate = operations(tagger, given) / seconds / rates[torch.int8 if "int8" in name else dtype]

@@ -5,7 +5,8 @@ import shlex
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PAGES = sorted(str(page.relative_to(ROOT)) for pattern in ("*.md", "[des]*/*.md") for page in ROOT.glob(pattern))
+_PATTERNS = ("*.md", "[bdes]*/*.md", "benchmarks/results/*.md", "model_cards/starter*.md")
+PAGES = sorted(str(page.relative_to(ROOT)) for pattern in _PATTERNS for page in ROOT.glob(pattern))
 
 _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 

@@ -15,7 +15,7 @@ def anchors(page):
 
 
 def links(page):
-    targets = re.findall(r"]\((?!https?:)(.+?)\)", re.sub(r"`.*?`", "", prose(page)))
+    targets = re.findall(r"]\((?!https?:)(.+?)\)", re.sub(r"`.*?`|\$.*?\$", "", prose(page)))
     return [target.partition("#")[::2] for target in targets]
 
 

@@ -45,9 +45,9 @@ def test_pandas(follow):
 def test_spacy(follow):
     pytest.importorskip("spacy")
     import_module("hf_fewner.spacy_component")  # a checkout that is not installed has no entry point
-    assert [span.text for span in follow("docs/tagging.md", "In spaCy")["doc"].ents] == ["Ada Lovelace", "London"]
+    assert [span.text for span in follow("docs/switching.md", "From spaCy")["doc"].ents] == ["Ada Lovelace", "London"]
 
 
 def test_evaluating(follow):
     write_examples(EXAMPLES, Path("test.jsonl"))
-    assert follow("docs/checking.md", "In Python")["scores"]["f1"] == 1
+    assert follow("docs/checking.md", "Score on a test set")["scores"]["f1"] == 1

@@ -1,4 +1,4 @@
-"""The Python of docs/augmenting.md, run as it is written."""
+"""GPDA's steps in the Python reference, run as they are written."""
 
 from pathlib import Path
 
@@ -18,7 +18,7 @@ def test_the_steps_in_python(model_folder, tmp_path, monkeypatch, offline):
     Path("first-model").symlink_to(model_folder)
     Path("documents").mkdir()
     Path("documents/a.txt").write_text("The ferry to London leaves at noon.\n")
-    exec(next(code for _, code in blocks("docs/augmenting.md") if "propagate(" in code), {})
+    exec(next(code for _, code in blocks("docs/python.md") if "hf_fewner.propagate(" in code), {})
     explored, *copies = hf_fewner.read_examples("augmented.jsonl")
     assert (13, 19, "city") in explored.entities and not explored.partial
     assert copies and all(copy.extra["replaced"] for copy in copies)

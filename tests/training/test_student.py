@@ -10,7 +10,7 @@ from tests.tiny import MARKUP, tiny_crf, tiny_tokenizer, tiny_windower
 
 def test_a_long_document_is_learned_in_steps_of_the_usual_size(learned, tiny_encoder):
     teacher, student = learned("crf").model, tiny_crf(tiny_encoder("roberta"))
-    (soft,) = label_softly(teacher, tiny_windower(teacher), [parse_markup(" ".join(MARKUP * 20))])
+    (soft,) = label_softly(teacher, tiny_windower(teacher), [parse_markup(" ".join(MARKUP * 40))])
     names, sizes = set(student.state_dict()), []
     with student.get_input_embeddings().register_forward_pre_hook(lambda _, ids: sizes.append(ids[0].numel())):
         student_module.imitate(student, tiny_windower(student), [soft], [], 3, random.Random(0))
@@ -20,4 +20,4 @@ def test_a_long_document_is_learned_in_steps_of_the_usual_size(learned, tiny_enc
     lessons = student_module._targets(tiny_windower(student), [soft])
     pieces = np.concatenate([window.piece_ids[window.word_pieces][tags[:, 4] > 0.5] for window, tags, _ in lessons])
     cities = tiny_tokenizer("roberta")([" London", " Cambridge", " Oslo", " Paris"]).input_ids
-    assert pieces.tolist() == [ids[1] for ids in cities] * 20
+    assert pieces.tolist() == [ids[1] for ids in cities] * 40
