@@ -16,8 +16,8 @@ _POINTS = {
     OURS: (OURS, _OURS, 7),
     INT8: ("in int8", _OURS, 7),
     SMALL: (SMALL, _OURS, -14),
-    SMALL_INT8: ("in int8", _OURS, -14),
-    STUDENT: ("distilled student,\nin int8", _OURS, 7),
+    SMALL_INT8: ("in int8", _OURS, 7),
+    STUDENT: ("distilled student,\nin int8", _OURS, 16),
 }
 
 

@@ -391,7 +391,9 @@ def read_by_length(
     bounds = np.cumsum([0, *(len(window.word_pieces) for window in windows)])
     outputs, unread = np.empty((bounds[-1], width), dtype=np.float32), np.ones(len(windows), dtype=bool)
     while len(waiting := np.flatnonzero(unread)):
-        for batch in (waiting[own] for own in by_length([windows[index] for index in waiting], budget, pads=pads)):
+        for batch in (
+            waiting[own] for own in by_length([windows[index] for index in waiting.tolist()], budget, pads=pads)
+        ):
             packed = pack([windows[index] for index in batch], pad_id=pad_id, share_rows=False)
             try:
                 values = read(packed)
