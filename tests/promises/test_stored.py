@@ -81,7 +81,7 @@ def test_a_model_that_its_own_code_loaded_is_a_base(stored):
     kind = hf_fewner.MannerForFewShotNER
     # transformers' own loading leaves it in its format, as the code in its folder would.
     old = PreTrainedModel.from_pretrained.__func__(kind, stored / "manner")
-    assert old.config.format_version == 1
+    assert old.config.format_version == json.loads((stored / "manner/config.json").read_bytes())["format_version"]
     assert spans(hf_fewner.fit(["It rained."], base=old, device="cpu")(TEXTS)) == ENTITIES
 
 
