@@ -93,7 +93,7 @@ def main() -> None:
     # Set through the environment, since importing transformers to tell it would slow every command down.
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     # Importing torch and transformers makes a million objects that live on. Searching them for cycles, again and
-    # again and once more at the exit, takes a quarter of a short command's time.
+    # again and once more at the exit, slows a short command down.
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)
     app(prog_name="fewner")
