@@ -370,7 +370,8 @@ def by_length(windows: Sequence[Window], budget: int, *, pads: bool = True) -> I
         length = sizes[waiting[0]]
         batch = waiting[: max(1, budget // length)]
         batch = batch[: max(np.count_nonzero(2 * sizes[batch] > length), _SMALLEST_BATCH // length)]
-        yield (batch := batch if pads else batch[sizes[batch] == length])
+        batch = batch if pads else batch[sizes[batch] == length]
+        yield batch
         waiting = waiting[len(batch) :]
 
 
@@ -391,9 +392,8 @@ def read_by_length(
     bounds = np.cumsum([0, *(len(window.word_pieces) for window in windows)])
     outputs, unread = np.empty((bounds[-1], width), dtype=np.float32), np.ones(len(windows), dtype=bool)
     while len(waiting := np.flatnonzero(unread)):
-        for batch in (
-            waiting[own] for own in by_length([windows[index] for index in waiting.tolist()], budget, pads=pads)
-        ):
+        for among_waiting in by_length([windows[index] for index in waiting.tolist()], budget, pads=pads):
+            batch = waiting[among_waiting]
             packed = pack([windows[index] for index in batch], pad_id=pad_id, share_rows=False)
             try:
                 values = read(packed)
