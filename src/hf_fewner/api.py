@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from operator import index
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from .files.table import shared
+from .formats.page_notes import PageNotes
 from .formats.reader import collect_examples
 from .formats.slips import describe_new_types
 from .formats.texts import bare_texts
@@ -24,7 +25,7 @@ from .recipes.arguments import Paths, StrPath, as_corpus, as_names, as_sources, 
 from .recipes.taggers import load_teacher, open_model
 from .runtime.errors import InputError, warn
 from .runtime.example import Example, keep_types, split_types
-from .runtime.passages import Describe, parse_descriptions
+from .runtime.passages import Describe, parse_descriptions, type_wording
 from .runtime.rules import Rules, take_built_in
 from .saving.folder import check_destination
 
@@ -105,17 +106,20 @@ def fit(
 
     column = text_column if corpus is None else shared(text_column)
 
-    def read(source: Any) -> list[Example]:
-        return collect_examples(source, format=format, encoding=encoding, text_column=column)
+    def read(source: Any, page: PageNotes | None = None) -> list[Example]:
+        return collect_examples(source, format=format, encoding=encoding, text_column=column, page=page)
 
     descriptions, rules = parse_descriptions(describe), make_rules(lists, patterns, rules_only, barred, encoding)
-    examples = [] if _is_empty_list(data) else read(data)
+    page = PageNotes()
+    examples = [] if _is_empty_list(data) else read(data, page)
     if partial:
         examples = [replace(example, partial=True) for example in examples]
     dev_examples = [] if dev is None else read(dev)
     excluded = bare_texts(with_paths(exclude), encoding, column) + [example.text for example in dev_examples]
     wanted = None if types is None else split_types([types]) if isinstance(types, str) else list(types)
-    declared = [*(wanted or ()), *descriptions, *rules.types]
+    page = page if wanted is None else page.only(wanted)
+    rules = page.rules | rules
+    declared = [*(wanted or ()), *descriptions, *rules.types, *page.types]
     kept = examples = unify_types(examples, declared)
     if wanted is not None:
         if not examples:
@@ -146,7 +150,7 @@ def fit(
 
     spoken = identified.result()
     base = default_base(spoken) if base is None else base
-    start = Start(base, seed=seed, device=device)
+    start = Start(base, seed=seed, device=device, renamed=page.renamed)
     known = start.config.types
     examples, spell = unify_types(examples, known), TypeNames(known).spell
     dev_examples = unify_types(dev_examples, [*known, *(e.label for one in examples for e in one.entities), *declared])
@@ -166,6 +170,9 @@ def fit(
             "Built-in patterns find %s. Describe such a type to have the model find it.", ", ".join(built_in.types)
         )
     method = choose_method(method, start.config)
+    if method == "manner" and start.config.reads_descriptions:
+        named = (name for name in map(spell, page.types) if name not in known and type_wording(name, ""))
+        descriptions = dict.fromkeys(named, "") | descriptions
     task = Task(
         gold=gold,
         descriptions=descriptions,
@@ -196,7 +203,8 @@ def load(
 
     An ONNX export gives an object that is called, taught and saved as the pipeline is.
     """
-    return open_model(model, device=device, dtype=dtype, revision=revision)
+    # A union would hide the pipeline's attributes from every user's type checker.
+    return cast("FewShotNERPipeline", open_model(model, device=device, dtype=dtype, revision=revision))
 
 
 def pretrain(

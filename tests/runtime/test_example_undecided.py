@@ -10,6 +10,7 @@ from hf_fewner.formats.tags import tags_from_example
 from hf_fewner.formats.writer import write_examples
 from hf_fewner.runtime.errors import InputError, InputWarning
 from hf_fewner.runtime.example import Entity, Example, Undecided, keep_types
+from hf_fewner.teaching.editing import with_type_renamed
 
 EXAMPLE = Example("Ada saw Paris", (Entity(0, 3, "person"),), undecided=(Undecided(8, 13, ("person", "city")),))
 
@@ -43,3 +44,9 @@ def test_a_malformed_one_is_refused(value):
 def test_one_that_may_be_of_a_dropped_type_becomes_unknown(labels, undecided, unknown):
     (kept,) = keep_types([replace(EXAMPLE, undecided=(Undecided(8, 13, labels),))], ["city", "person"])
     assert (len(kept.undecided), len(kept.unknown)) == (undecided, unknown)
+
+
+@pytest.mark.parametrize("labels", [(), ("person", "city")])
+def test_so_it_does_when_a_model_drops_the_type(labels):
+    dropped = with_type_renamed(replace(EXAMPLE, undecided=(Undecided(8, 13, labels),)), "person", None)
+    assert dropped == Example(EXAMPLE.text, unknown=((8, 13),))

@@ -191,6 +191,39 @@ def test_types_are_renamed_merged_and_dropped_in_the_file_too_and_that_is_undone
     assert_same_results(page.client.tag(TEXTS), answers, 1e-2)
 
 
+@pytest.mark.filterwarnings("ignore:The model does not find")
+def test_a_fit_on_the_file_gives_the_pages_model(start, learned, file):
+    page, base = start(), learned("described")
+    page.save("[Kurt](pet) left [Paris](city).")
+    for name in ("vehicle", "order"):
+        page("POST", "types", {"name": name})
+    page.change("order", patterns=["wrong"])
+    page.change("order", patterns=[r"ORD-\d+"])
+    page.change("city", new_name="town", entries=["May"])
+    page("DELETE", "types", {"name": "person"})
+    ner, texts = hf_fewner.fit(file, base=base, steps=0), [*TEXTS, "Kurt has ORD-12."]
+    assert sorted(ner.types) == sorted(page.types) == ["order", "pet", "town", "vehicle"]
+    assert ner.config.rules == {"lists": {"town": ["May"]}, "patterns": {"order": [r"ORD-\d+"]}}
+    assert spans(ner(texts)) == spans(page.client.tag(texts))
+    assert base.types == ["city", "person"]
+    assert sorted(hf_fewner.fit(file, base=base, steps=0, types="pet").types) == ["pet", "town"]
+
+
+@pytest.mark.parametrize(
+    ("note", "cause"),
+    [
+        ({"version": 3, "types": []}, "Upgrade"),
+        ({"version": 2, "types": "pet"}, "not as the server wrote it"),
+        ({"version": 2, "renamed": [["city", 1]]}, "not as the server wrote it"),
+        ({"version": 2, "rules": {"pet": {"entries": [], "patterns": ["("]}}}, "does not compile"),
+    ],
+)
+def test_a_fit_refuses_a_note_that_it_cannot_follow(file, note, cause):
+    file.write_text(f"{json.dumps(EXAMPLES[0].to_record())}\n{json.dumps({'fewner': note})}\n")
+    with pytest.raises(hf_fewner.InputError, match=f"learned.jsonl:2: .*{cause}"):
+        hf_fewner.fit(file)
+
+
 def test_a_pattern_counts_at_once_and_a_bad_one_is_refused(start, monkeypatch):
     monkeypatch.setattr("hf_fewner.runtime.rules._PATTERN_SECONDS", 0.05)
     page = start(texts=["Kurt has ORD-12. " + "a" * 200 + "!"])

@@ -2,16 +2,14 @@
 
 import logging
 import os
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..files.swap import recover
-from ..onnx.layout import is_export
 from ..recipes.arguments import as_corpus, as_sources, check_inputs
-from ..recipes.taggers import quiet_transformers
+from ..recipes.taggers import load_tagger, quiet_saving, quiet_transformers
 from ..runtime.errors import InputError
 from ..runtime.example import KEPT_FILES, split_types
 from ..saving.folder import check_destination, compact_setting
@@ -139,7 +137,6 @@ def edit(
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Rename, merge or drop a model's types, remove examples, or add rules."""
-    from .. import api
     from ..labels.rules import make_rules
 
     renamed = options.pairs("--rename", "OLD=NEW", renames)
@@ -151,16 +148,16 @@ def edit(
     if output is None and not Path(model).is_dir():
         raise InputError(f"{model} is no folder, so it cannot be changed in place. Name one to write with -o.")
     check_destination(output := output or Path(model))
-    with nullcontext() if is_export(Path(model)) else quiet_transformers():
-        ner = api.load(model, device=device)
-        if forget:
-            ner.remove_examples(as_sources(forget), encoding=encoding)
-        for old, new in renamed:
-            ner.rename_type(old, new)
-        for name in drops or ():
-            ner.drop_type(name)
-        if has_rules:
-            ner.add_rules(**rules)
+    ner = load_tagger(model, device)
+    if forget:
+        ner.remove_examples(as_sources(forget), encoding=encoding)
+    for old, new in renamed:
+        ner.rename_type(old, new)
+    for name in drops or ():
+        ner.drop_type(name)
+    if has_rules:
+        ner.add_rules(**rules)
+    with quiet_saving(ner):
         ner.save_pretrained(
             output, keep_examples=bool(ner.examples) or None, compact=bool(compact_setting(Path(model)))
         )

@@ -10,6 +10,7 @@ from ..files.notes import Notes
 from ..files.streams import TextStream
 from ..runtime.errors import InputError
 from ..runtime.example import Entity, Example, ScoredEntity, Span, parse_markup
+from .page_notes import PageNotes
 from .slips import SLIPPED_MARKUP, slipped_types
 from .tags import Scheme
 
@@ -36,6 +37,7 @@ class Reading(Notes):
         text_column: str | None = None,
         texts_only: bool = False,
         takes_from: bool = True,
+        page: PageNotes | None = None,
     ) -> None:
         super().__init__(name)
         self.format = format
@@ -43,6 +45,7 @@ class Reading(Notes):
         self.text_column = text_column
         self.texts_only = texts_only
         self.takes_from = takes_from
+        self.page = page or PageNotes()
         self.seen: Counter[str] = Counter()  # evidence that means something only over a whole file
         self.scheme: Scheme | None = None
         self.text_field: str | None = None

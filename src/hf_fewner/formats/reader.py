@@ -16,6 +16,7 @@ from ..runtime.example import Example
 from . import brat, doccano, inline, sheet
 from .base import Reading
 from .detection import read_labelled
+from .page_notes import PageNotes
 from .records import read_records
 from .registry import check_format
 from .type_names import TypeNames, unify_types
@@ -35,6 +36,10 @@ def read_examples(
     `InputWarning` at the end. A mistake, or a source with no example at all, is an `InputError`. With
     `texts_only`, texts that nobody labelled are not skipped.
     """
+    return _read(source, format=format, encoding=encoding, text_column=text_column, texts_only=texts_only)
+
+
+def _read(source: Any, *, format: str | None, **options: Any) -> Iterator[Example]:
     check_format(format)
     if is_dataset(source):
         name = "dataset"
@@ -42,17 +47,23 @@ def read_examples(
         name = name_of(source)
     else:
         raise InputError(f"a {type(source).__name__} cannot be read as labelled examples. Pass a path or a Dataset.")
-    return _counted(
-        source, Reading(name, format=format, encoding=encoding, text_column=text_column, texts_only=texts_only)
-    )
+    return _counted(source, Reading(name, format=format, **options))
 
 
 def collect_examples(
-    data: Any, *, format: str | None = None, encoding: str = "utf-8", text_column: str | None = None
+    data: Any,
+    *,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    text_column: str | None = None,
+    page: PageNotes | None = None,
 ) -> list[Example]:
-    """The examples of one source, or of an iterable that mixes sources, marked-up texts, records and examples."""
-    reading = Reading("examples", format=format, text_column=text_column)
-    read = partial(read_examples, format=format, encoding=encoding, text_column=text_column)
+    """The examples of one source, or of an iterable that mixes sources, marked-up texts, records and examples.
+
+    `page` gains the notes of any `--learn` file.
+    """
+    reading = Reading("examples", format=format, text_column=text_column, page=page)
+    read = partial(_read, format=format, encoding=encoding, text_column=text_column, page=page)
     examples = list(examples_in(data, reading, read))
     reading.refuse_many_lost()
     if not examples:

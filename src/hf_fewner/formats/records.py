@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..files.json import Numbered
 from ..runtime.errors import InputError
 from ..runtime.example import Example
-from . import label_studio, native, spacy, tokens
+from . import label_studio, native, page_notes, spacy, tokens
 from .base import Format, Reading, Record
 from .fields import field_names, first_item, first_key, others, text_key
 from .registry import FORMATS
@@ -64,7 +64,8 @@ def _parse(record: Any, reading: Reading) -> Example | None:
         record = spacy.record_of_pair(record)
     if not isinstance(record, Mapping):
         raise InputError(f'{reprlib.repr(record)} is not a record. Write it as {{"text": "...", "entities": [...]}}.')
-    if record.keys() == {"fewner"}:  # the page's note in a `learn` file
+    if record.keys() == {page_notes.FIELD}:
+        reading.page.add(reading.name, record[page_notes.FIELD])
         return None
     named = FORMATS.get(reading.format or "")
     # To most people `jsonl` means JSON Lines from any tool.

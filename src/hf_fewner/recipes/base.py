@@ -3,7 +3,7 @@
 import copy
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,12 +16,15 @@ from ..labels.language import Language
 from ..lineage import STARTERS, starter_of
 from ..models.manner import MannerForFewShotNER
 from ..models.origin import LOCAL_BASE
+from ..models.pipeline import FewShotNERPipeline
 from ..runtime.configuration import MannerConfig, NERConfig, hub_name, pinned_name
 from ..runtime.encoder import choose_device, make_windower
 from ..runtime.errors import InputError
 from ..runtime.learner import Learner
 from ..runtime.modeling import not_compact
+from ..runtime.rules import Rules
 from ..saving.seen import SeenTexts
+from ..teaching.tagger import relabel_present
 
 logger = logging.getLogger(__name__)
 
@@ -32,12 +35,20 @@ class Start:
     """A base whose `config` and `seen` texts are known at once.
 
     Its weights are fetched when needed, as a request may yet be refused. Only once it is made `reusable` does it keep
-    them after a training, which takes twice the memory.
+    them after a training, which takes twice the memory. Those of its types that are `renamed` get their new name first,
+    or are dropped if that is None.
     """
 
-    def __init__(self, base: Base, *, seed: int, device: str | None) -> None:
+    def __init__(
+        self, base: Base, *, seed: int, device: str | None, renamed: Sequence[tuple[str, str | None]] = ()
+    ) -> None:
         self.place = choose_device(device)
         self.config = _config_of(base)
+        if any(old in (*self.config.types, *Rules(**self.config.rules).types) for old, _ in renamed):
+            model, tokenizer, _ = _load(base)
+            base = FewShotNERPipeline(model, tokenizer, device=self.place, dtype="auto")
+            relabel_present(base, renamed)
+            self.config = _config_of(base)
         at_hand = getattr(base.model if isinstance(base, Pipeline) else base, "examples", None)
         self.seen = SeenTexts.of(self.config, at_hand or ())
         self._base, self._seed, self.reusable = base, seed, False

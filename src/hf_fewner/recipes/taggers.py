@@ -4,7 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from ..models.pipeline import FewShotNERPipeline
     from ..runtime.tagger import MinScore, Tagger
+    from ..teaching.tagger import Teachable
 
 logger = logging.getLogger(__name__)
 
@@ -45,6 +46,17 @@ def quiet_transformers() -> Iterator[None]:
         set_tqdm_hook(earlier)
 
 
+def quiet_saving(tagger: "Teachable") -> AbstractContextManager[None]:
+    """The same for saving a model. An export has no such bar, and may be used without transformers."""
+    return nullcontext() if _is_exported(tagger) else quiet_transformers()
+
+
+def _is_exported(tagger: "Teachable") -> bool:
+    from ..onnx.tagger import OnnxTagger
+
+    return isinstance(tagger, OnnxTagger)
+
+
 def open_model(
     model: StrPath,
     *,
@@ -52,7 +64,7 @@ def open_model(
     dtype: "torch.dtype | str | None",
     revision: str | None,
     parts: dict[str, Any] | None = None,
-) -> "FewShotNERPipeline":
+) -> "Teachable":
     """What `hf_fewner.load` does. With `parts`, as for `load_sharing`, it takes no dtype and no revision."""
     recover(Path(model))
     if folder := find_export(model, revision):  # only a model that is no export needs torch
@@ -62,7 +74,7 @@ def open_model(
             raise InputError(f"{model} is an ONNX export, which runs on the CPU. For {device}, use its source model.")
         if dtype not in (None, "auto"):
             raise InputError(f"{model} is an ONNX export, whose precision is fixed. Leave out dtype.")
-        return cast("FewShotNERPipeline", OnnxTagger(folder))
+        return OnnxTagger(folder)
 
     from ..hub.load import load_model
     from ..hub.sharing import load_sharing
@@ -76,14 +88,14 @@ def open_model(
     return FewShotNERPipeline(network, tokenizer, device=place, dtype=dtype or "auto")
 
 
-def load_tagger(model: StrPath, device: str | None, parts: dict[str, Any] | None = None) -> "Tagger":
+def load_tagger(model: StrPath, device: str | None, parts: dict[str, Any] | None = None) -> "Teachable":
     """A model or an export, by its folder or hub id."""
     recover(Path(model))  # or its name would be looked up on the hub
     with nullcontext() if find_export(model) else quiet_transformers():  # an export needs no transformers
         return open_model(model, device=device, dtype=None, revision=None, parts=parts)
 
 
-def load_taggers(models: Sequence[StrPath], device: str | None) -> list["Tagger"]:
+def load_taggers(models: Sequence[StrPath], device: str | None) -> list["Teachable"]:
     """Several that are only to tag. Those with equal encoders or tokenizers share them."""
     parts: dict[str, Any] | None = {} if len(models) > 1 else None
     return [load_tagger(model, device, parts) for model in models]
@@ -102,7 +114,7 @@ def check_call(tagger: "Tagger", types: Sequence[str] | None, min_score: "MinSco
 def load_teacher(model: StrPath, device: str | None) -> "FewShotNERPipeline":
     """A model that is to label text for another, which takes more than its entities."""
     teacher = load_tagger(model, device)
-    if not hasattr(teacher, "model"):
+    if _is_exported(teacher):
         raise InputError(f"{model} is an export, which cannot teach. Name the model that it was made from.")
     return cast("FewShotNERPipeline", teacher)
 

@@ -13,15 +13,14 @@ from typing import Any
 
 from ..files.json import REMARK, json_line
 from ..formats.base import Reading
+from ..formats.page_notes import FIELD, FORMAT_VERSION, check_version, not_as_written, noted_rules
 from ..formats.records import parse_record
 from ..runtime.errors import InputError
 from ..runtime.example import Example, hash_example, hash_subject
 from ..runtime.rules import Rules
 from .notes import SHAPES, Name
 
-FORMAT_VERSION = 2  # which added the notes
 _EXAMPLE_VERSION = 1
-FIELD = "fewner"
 
 Source = Mapping[str, object]
 DIRECT: Source = {"from": "request"}
@@ -103,11 +102,7 @@ class Lines:
 
     @property
     def rules(self) -> Rules:
-        noted = self.note("rules", {})
-        lists, patterns = (
-            {name: own[key] for name, own in noted.items() if own[key]} for key in ("entries", "patterns")
-        )
-        return Rules(lists, patterns)
+        return noted_rules(self.note("rules", {}))
 
     def beyond(self, other: "Lines") -> set[Line]:
         return self._lines.keys() - other._lines.keys()
@@ -149,11 +144,7 @@ def parse_line(content: str, reading: Reading) -> Line:
     if not is_note and (example is None or note is None):
         return Line(content, example)
     try:
-        if note["version"] not in (_EXAMPLE_VERSION, FORMAT_VERSION):
-            raise InputError(
-                f"this line has format version {note['version']}, and this hf_fewner reads up to {FORMAT_VERSION}. "
-                "Upgrade hf_fewner."
-            )
+        check_version(note["version"])
         if is_note:
             (name,) = note.keys() - {"version"}
             return Line(content, note=(name, SHAPES[name].validate_python(note[name])))
@@ -162,7 +153,7 @@ def parse_line(content: str, reading: Reading) -> Line:
     except InputError:
         raise
     except (KeyError, TypeError, AttributeError, ValueError):
-        raise InputError(f'the field "{FIELD}" is not as the server wrote it. Remove it.') from None
+        raise not_as_written() from None
 
 
 def with_example(lines: Lines, example: Example, source: Source) -> Lines:

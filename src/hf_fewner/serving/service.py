@@ -15,6 +15,7 @@ from typing import Any, cast
 from ..runtime.errors import InputError
 from ..runtime.example import Example
 from ..runtime.tagger import CHARACTERS_AT_ONCE, Tagger, size_of_text
+from ..teaching.tagger import Teachable
 from .example_file import ExampleFile
 from .guard import Refusal
 from .lines import Lines
@@ -40,7 +41,7 @@ class Service:
 
     def __init__(
         self,
-        tagger: Tagger,
+        tagger: Teachable,
         *,
         name: str,
         identity: str = "",

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple
 
 from ..formats.type_names import TypeNames, unify_types
 from ..runtime.errors import InputError
@@ -12,12 +12,10 @@ from ..runtime.example import Example, hash_subject
 from ..runtime.learner import Checkpoint, Knowledge
 from ..runtime.rules import Rules
 from ..runtime.tagger import Tagger
+from ..teaching.tagger import Teachable, relabel_present
 from .example_file import EditedMeanwhile, ExampleFile
 from .lines import Lines
 from .slices import Frozen
-
-if TYPE_CHECKING:
-    from ..models.pipeline import FewShotNERPipeline
 
 Edit = Callable[[Lines], Lines]
 
@@ -55,8 +53,7 @@ class _Fitted(NamedTuple):
 class Tutor:
     """A pipeline and its `--learn` file, which change together or not at all. Only one thread may call it."""
 
-    def __init__(self, tagger: Tagger, file: ExampleFile) -> None:
-        ner = cast("FewShotNERPipeline", tagger)  # or an export, which has the same methods
+    def __init__(self, ner: Teachable, file: ExampleFile) -> None:
         try:
             self.ner, self._file, self._learner = ner, file, ner.learner
         except InputError as error:
@@ -119,13 +116,8 @@ class Tutor:
         return Snapshot(types, examples, marks, lines, Frozen(self.ner), fitted.types, known.fitted_texts, knowledge)
 
     def _renamed(self, renamed: Sequence[tuple[str, str | None]]) -> _Fitted:
-        """The file may have been made with another model, so a type that this one lacks is passed over."""
         self._learner.restore(self._loaded.state)
-        for old, new in renamed:
-            if old in self.ner.types and new is None:
-                self.ner.drop_type(old)
-            elif old in self.ner.types and new is not None:
-                self.ner.rename_type(old, new)
+        relabel_present(self.ner, renamed)
         return self._as_fitted(renamed)
 
     def _as_fitted(self, renamed: Sequence[tuple[str, str | None]]) -> _Fitted:

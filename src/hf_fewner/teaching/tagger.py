@@ -1,8 +1,9 @@
 """The methods by which a user teaches a pipeline or an export."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..annotation import Annotator
 from ..files.paths import is_path
@@ -19,6 +20,12 @@ from .editing import relabel, show_as
 
 class Teachable(Annotator, LearningTagger):
     """Takes examples in any form that `fit` does, and has its types and rules edited."""
+
+    if TYPE_CHECKING:
+
+        def save_pretrained(
+            self, save_directory: str | os.PathLike[str], *, keep_examples: bool | None = None, compact: bool = False
+        ) -> None: ...
 
     def add_examples(
         self,
@@ -119,6 +126,15 @@ class Teachable(Annotator, LearningTagger):
         for item, example in given:
             if isinstance(item, str) and types.intersection(slipped_types(item, example.text)):
                 yield f"{item!r} has {SLIPPED_MARKUP}."
+
+
+def relabel_present(tagger: Teachable, renamed: Iterable[tuple[str, str | None]]) -> None:
+    """Rename types, or drop those whose new name is None. Those that the model lacks are passed over."""
+    for old, new in renamed:
+        if old in tagger.types and new is None:
+            tagger.drop_type(old)
+        elif old in tagger.types and new is not None:
+            tagger.rename_type(old, new)
 
 
 def _read(examples: Any, format: str | None, encoding: str, text_column: str | None) -> list[str | Example]:

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from ...runtime.errors import InputError
-from ...runtime.tagger import Tagger
+from ...teaching.tagger import Teachable
 from ..guard import Refusal
 from ..lines import Lines, with_note
 from ..notes import PoolSource
@@ -38,7 +38,7 @@ class Desk:
         pool: Pool | None = None,
         *,
         problem: str | None = None,
-        load_starter: Callable[[str], Tagger] | None = None,
+        load_starter: Callable[[str], Teachable] | None = None,
     ) -> None:
         assert service.file is not None and service.tutor is not None
         self.service, self.file, self.background = service, service.file, Background(service)

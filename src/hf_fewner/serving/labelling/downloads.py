@@ -5,21 +5,19 @@ import threading
 import zipfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from ...files.json import json_line
 from ...files.paths import inner_suffix
+from ...formats.page_notes import FIELD
 from ...formats.writer import TableWriter, write_examples
-from ...onnx.tagger import OnnxTagger
-from ...recipes.taggers import quiet_transformers, tag_examples
+from ...recipes.taggers import quiet_saving, tag_examples
 from ...runtime.errors import InputError
 from ...runtime.example import ScoredEntity, to_markup
 from ...runtime.tagger import size_of_text
 from ...runtime.windows import batches
 from ..guard import log_bug
-from ..lines import FIELD
 from ..service import Service
 from ..slices import Sliced
 from ..tutor import Snapshot, Tutor
@@ -37,7 +35,7 @@ def labels_file(snapshot: Snapshot) -> bytes:
 
 def zip_model(tutor: Tutor, folder: Path) -> Path:
     """Save the model as this new folder, compactly if it can be, and give a zip file of that."""
-    with nullcontext() if isinstance(tutor.ner, OnnxTagger) else quiet_transformers():
+    with quiet_saving(tutor.ner):
         try:
             tutor.ner.save_pretrained(folder, compact=True)
         except InputError:

@@ -1,16 +1,13 @@
 """The model of a server that was given none."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import cast
 
 from ...labels.language import Language, choose_language
 from ...recipes.taggers import quiet_transformers
-from ...runtime.tagger import Tagger
+from ...teaching.tagger import Teachable
 from ..lines import Lines
 from .pool import Pool
-
-if TYPE_CHECKING:
-    from ...models.pipeline import FewShotNERPipeline
 
 
 def language_of(pool: Pool | None, lines: Lines) -> Language:
@@ -18,7 +15,7 @@ def language_of(pool: Pool | None, lines: Lines) -> Language:
     return choose_language(texts)
 
 
-def starter_pipeline(name: str, device: str | None) -> Tagger:
+def starter_pipeline(name: str, device: str | None) -> Teachable:
     """As `fit` would give it, had it nothing to learn."""
     from ...recipes.base import Start
     from ...recipes.fit import Task, teach
@@ -28,9 +25,11 @@ def starter_pipeline(name: str, device: str | None) -> Tagger:
         return teach(Start(name, seed=0, device=device), task).ner
 
 
-def record_lessons(ner: "FewShotNERPipeline") -> None:
+def record_lessons(ner: Teachable) -> None:
     """Tell the card of a starter what it has been taught."""
+    from ...runtime.configuration import NERConfig
     from ...training.gold import count_gold
 
     language = choose_language([example.text for example in ner.examples]).code
-    ner.config.fit_settings = ner.config.fit_settings | count_gold(ner.examples) | {"language": language}
+    config = cast(NERConfig, ner.config)
+    config.fit_settings = config.fit_settings | count_gold(ner.examples) | {"language": language}
