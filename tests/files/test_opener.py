@@ -156,7 +156,7 @@ def test_files_that_belong_together_are_read_together(pack, tmp_path):
 
 
 def test_lines_of_an_archive_name_their_file_and_a_lone_table_stays_one(tmp_path):
-    path = saved(tmp_path, zipped({"b.txt": "Oslo", "a.txt": "Ada", "README.md": "No"}))
+    path = saved(tmp_path, zipped({"b.txt": "Oslo", "a.txt": "Ada"}))
     assert [example.extra["file"] for example in Texts([str(path)])] == [f"{path}/a.txt", f"{path}/b.txt"]
     for files, is_kept in (({"a.csv": "id,text\n1,Ada"}, True), (dict.fromkeys("ab", "id,text\n1,Ada"), False)):
         (source := Texts([str(saved(tmp_path, zipped(files)))])).check()

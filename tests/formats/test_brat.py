@@ -40,8 +40,17 @@ def test_fragments_events_and_unlabelled_texts_are_counted(tmp_path: Path) -> No
 
 def test_documents_come_in_the_order_of_their_numbers(tmp_path: Path) -> None:
     for name in ("10", "9"):
-        document(tmp_path, name, "", name)
+        document(tmp_path, name, f"T1\tx 0 {len(name)}\t{name}", name)
     assert [example.text for example in read(tmp_path)] == ["9", "10"]
+
+
+def test_documents_that_nobody_opened_are_skipped(tmp_path: Path) -> None:
+    for name, is_labelled in enumerate([True, False, True, False, False]):
+        document(tmp_path, f"Ada {name}", "T1\tperson 0 3\tAda" * is_labelled, str(name))
+    examples, warning = read_noting(tmp_path)
+    assert [example.text for example in examples] == ["Ada 0", "Ada 1", "Ada 2"]
+    assert "nobody seems to have opened them: 2" in warning
+    assert mentions(read(tmp_path / "4.ann")) == [[]]
 
 
 def test_mistakes_name_their_line(tmp_path: Path) -> None:

@@ -96,3 +96,46 @@ def test_unknown_records_show_their_fields_and_each_remedy_works(tmp_path: Path)
     assert "have the fields note, found, and none holds labels" in refusal(path, text_column="note")
     assert 'Name it "entities"' in refusal(saved(tmp_path, [record | {"found": spans}]), text_column="note")
     assert mentions(read(saved(tmp_path, [record | {"entities": spans}]), text_column="note")) == [[("Ada", "person")]]
+
+
+def test_offsets_win_over_an_entitys_text_only_on_whole_words(tmp_path):
+    def record(start, end):
+        return [{"text": "Hi Bob Ray", "entities": [{"start": start, "end": end, "label": "x", "text": "Bob"}]}]
+
+    assert mentions(read_noting(saved(tmp_path, record(3, 10)))[0]) == [[("Bob Ray", "x")]]
+    assert "select 'i B', not 'Bob'" in refusal(saved(tmp_path, record(1, 4)))
+
+
+def test_a_part_of_a_word_is_marked_only_where_it_has_one_place(tmp_path):
+    table = "text,person\nBob left,Bob\nEve ran,Eve\n{},Ann\n"
+    examples, warning = read_noting(saved(tmp_path, table.format("We met Anne"), "a.csv"))
+    assert (mentions(examples)[2], "only a part of a word: 1" in warning) == ([("Ann", "person")], True)
+    assert "a part of several words" in refusal(saved(tmp_path, table.format("Annual report by Anne"), "a.csv"))
+
+
+def test_parts_of_speech_are_no_entity_tags(tmp_path):
+    records = [
+        {"tokens": ["Ada", "left"], "tags": ["NNP", "VBD"], "labels": ["person", "O"]},
+        {"tokens": ["Oslo"], "tags": ["NNP"], "labels": ["city"]},
+    ]
+    assert mentions(read_noting(saved(tmp_path, records))[0]) == [[("Ada", "person")], [("Oslo", "city")]]
+
+
+@pytest.mark.parametrize("ents", [{}, {"ents": []}])
+def test_a_span_categorisers_labels_are_read(ents, tmp_path):
+    record = {"text": "Ada left", **ents, "spans": {"sc": [{"start": 0, "end": 3, "label": "person", "kb_id": ""}]}}
+    assert mentions(read_noting(saved(tmp_path, [record]))[0]) == [[("Ada", "person")]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.conll", "Ada B-person\nleft O\n\n"),
+        ("a.txt", "[Ada](person) left\n"),
+        ("a.csv", "word,tag\nAda,B-person\nleft,O\n\n"),
+        ("a.csv", "text,person\nAda left,Ada\n"),
+    ],
+)
+def test_joined_files_may_each_have_a_byte_order_mark(name, content, tmp_path):
+    examples, _ = read_noting(saved(tmp_path, f"\ufeff{content}" * 2 + "\ufeff", name))
+    assert [example.text for example in examples] == ["Ada left"] * 2

@@ -110,9 +110,10 @@ def test_a_zip_is_read_file_by_file(tmp_path: Path, monkeypatch: pytest.MonkeyPa
         archive.write(GOOD / "inline.txt", "a/valid.txt")
         archive.writestr("__MACOSX/a/._train.conll", b"\xff")
         archive.writestr("README.md", "About these files")
-    assert mentions(read(path)) == EXPECTED * 2
     pipe(monkeypatch, path.read_bytes())
-    assert mentions(read("-")) == EXPECTED * 2
+    for examples, warning in map(read_noting, (path, "-")):
+        assert mentions(examples) == EXPECTED * 2
+        assert "left out for their names: 1" in warning
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,9 @@ import pytest
 
 from hf_fewner.corpus.reader import Corpus
 from hf_fewner.formats.texts import Texts, bare_texts
+from hf_fewner.runtime.errors import InputWarning
 from tests.formats.samples import saved
+from tests.formats.test_reader import pipe
 
 pytestmark = pytest.mark.filterwarnings("ignore::hf_fewner.runtime.errors.InputWarning")
 
@@ -65,3 +67,46 @@ def test_a_doccano_zip_gives_its_unknown_texts(tmp_path):
         archive.writestr("anna.jsonl", json.dumps({"id": 1, "data": "Ada left", "label": [[0, 3, "person"]]}))
         archive.writestr("unknown.jsonl", json.dumps({"id": 2, "data": "Bob came", "label": []}))
     assert texts(path) == TEXTS
+
+
+SOME = ["Ada Lovelace left Oslo", "No one came", "It rained", "It snowed"]
+PLAIN = "\n".join(SOME[1:])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"<person>Ada Lovelace</person> left <city>Oslo</city>\n{PLAIN}",
+        f"[Ada Lovelace](person) left [Oslo](city)\n{PLAIN}",
+        "Ada|B-person Lovelace|I-person left|O Oslo|O\n" + PLAIN.replace(" ", "|O ").replace("\n", "|O\n") + "|O",
+        repr([(text, {"entities": [(0, 2, "x")]}) for text in SOME]),
+    ],
+    ids=["tags", "few marks", "word|tag", "literals"],
+)
+def test_whatever_fit_would_read_is_excluded(content, tmp_path, monkeypatch):
+    pipe(monkeypatch, content.encode())
+    for source in (saved(tmp_path, content, "test.txt"), tmp_path, "-"):
+        assert set(SOME) <= set(bare_texts(source, "utf-8", None))
+
+
+def test_words_lose_their_tags_and_xml_stays_with_a_warning(tmp_path):
+    assert texts(saved(tmp_path, "Ada|B-person left|O\nBob|B-person came|O\n")) == TEXTS
+    with pytest.warns(InputWarning, match='format="tags"'):
+        assert texts(saved(tmp_path, "<person>Ada</person> left\n")) == ["<person>Ada</person> left"]
+
+
+def test_a_marked_up_table_joins_a_corpus_without_its_marks(tmp_path):
+    path = saved(tmp_path, "text\n[Ada](person) left [Oslo](city)\n[Bob](person) saw [Rome](city)\n", "a.csv")
+    assert [document.text for document in Corpus(path).documents()] == ["Ada left Oslo", "Bob saw Rome"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "count"),
+    [
+        ("a.csv", 'id,text\n1,Ada left\n2,"See\n## intent:greet\n- hi"\n', 2),
+        ("a.txt", "## lookup: customers\nAda left\n", 2),
+        ("a.txt", "Add this:\nnlu:\nand go on.\n", 3),
+    ],
+)
+def test_one_line_makes_no_rasa_file(name, content, count, tmp_path):
+    assert len(texts(saved(tmp_path, content, name))) == count

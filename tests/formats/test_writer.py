@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hf_fewner.formats.base import Prediction
+from hf_fewner.formats.reader import read_examples
 from hf_fewner.formats.registry import WRITE_FORMATS
 from hf_fewner.formats.writer import write_examples
 from hf_fewner.runtime.errors import InputError, InputWarning
@@ -139,3 +140,12 @@ def test_an_interruption_leaves_the_earlier_file(tmp_path: Path) -> None:
     with pytest.raises(KeyboardInterrupt):
         write_examples(interrupted(), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize("format", ["tokens", "doccano"])
+def test_a_field_with_one_of_the_formats_names_is_kept_under_another(format, tmp_path):
+    example = Example("Ada left", (Entity(0, 3, "person"),), extra={"label": "spam", "input_label": 1})
+    with pytest.warns(InputWarning, match="'label' is written as 'input_input_label'"):
+        write_examples([example], tmp_path / "out.jsonl", format=format)
+    (again,) = read_examples(tmp_path / "out.jsonl")
+    assert (again.entities, again.extra) == (example.entities, {"input_input_label": "spam", "input_label": 1})

@@ -111,6 +111,12 @@ def test_a_whole_job_by_keyboard_without_waiting_for_the_model(visit, slow, lear
     assert (marks(page), errors(page)) == ([("Kurt", "person")], [])
 
 
+def test_a_rename_reaches_the_unsaved_marks_of_another_text(visit, slow, file):
+    page = press(visit(slow()), f"p{KURT}{{Control+Enter}}/may\n1p{{Control+a}}It rained.{{Control+Enter}}e1town\n")
+    press(page, f"p{{Control+a}}{KURT}{{Control+Enter}}\n")
+    assert_holds(file, "[Kurt](person) moved to [New York](town) in [May](town)")
+
+
 def test_a_held_key_or_a_double_click_saves_one_text(visit, slow):
     page = visit(client := slow("One.", "Two.", "Three.", "Four."))
     for _ in range(4):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..files.datasets import frame_records, is_dataset, is_frame, is_saved_dataset, open_dataset
+from ..files.listing import walk
 from ..files.opener import File, Member, WrongKind, open_archive, open_file
 from ..files.paths import STDIN, inner_suffix, is_path, missing_file, size_of
 from ..formats.base import Reading
@@ -81,8 +82,7 @@ class Corpus:
                 return
             with open_archive(file, streamed=True) as members:
                 for member in members:
-                    if not member.path.name.startswith("."):
-                        yield from _unless_another_kind(self._read_member(member))
+                    yield from _unless_another_kind(self._read_member(member))
 
     def _read_member(self, member: Member) -> Iterator[Document]:
         with member.open() as file:
@@ -138,19 +138,14 @@ def _list_files(sources: Iterable[str | os.PathLike[str]]) -> dict[Path, bool]:
             raise missing_file(path)
         if (path / MANIFEST).exists():
             raise InputError(f"{path} is an index, which cannot be read as text. Use it alone, or name its corpus.")
-        files |= {file: file == path for file in _walk(path, seen)}
+        for file in walk(path, _is_whole) if path.is_dir() and not _is_whole(path) else [path]:
+            if (file / MANIFEST).exists():
+                warn(f"left out of the corpus: {file} is an index.")
+            elif (real := file.resolve()) not in seen:
+                seen.add(real)
+                files[file] = file == path
     return files
 
 
-def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
-    if (real := path.resolve()) in seen:
-        return
-    seen.add(real)
-    if not path.is_dir() or is_saved_dataset(path):
-        yield path
-    elif (path / MANIFEST).exists():
-        warn(f"left out of the corpus: {path} is an index.")
-    else:
-        for child in sorted(path.iterdir()):
-            if not child.name.startswith((".", "~$")):  # `~$` marks an open workbook
-                yield from _walk(child, seen)
+def _is_whole(folder: Path) -> bool:
+    return is_saved_dataset(folder) or (folder / MANIFEST).exists()

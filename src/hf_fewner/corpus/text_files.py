@@ -10,7 +10,8 @@ from ..files.opener import File, WrongKind
 from ..files.paths import inner_suffix
 from ..files.streams import TextStream, encoding_of
 from ..formats.base import Reading
-from ..formats.detection import CSV_SUFFIXES, read_labelled, recognise_layout
+from ..formats.detection import CSV_SUFFIXES, first_texts, is_labelled, read_labelled, recognise_layout
+from ..formats.lookalikes import has_doubtful_markup
 from ..formats.prose import has_wrapped_paragraphs
 from ..runtime.errors import InputError, warn
 from .documents import Document
@@ -30,6 +31,7 @@ def read_text_file(file: File, how: Reading) -> Iterator[Document]:
     ):
         raise WrongKind(f"{file.name}: this is not UTF-8 text. If it is text, name its encoding with `encoding=`.")
     stream = TextStream(file, how.encoding)
+    stream.drop_marks()
     head = "".join(stream.head)
     if not head.strip() or how.format == "text":
         return _read_lines(stream)
@@ -44,8 +46,10 @@ def read_text_file(file: File, how: Reading) -> Iterator[Document]:
     if layout == "jsonl":
         return read_records(json_records(stream), stream.name, how.text_column)
     if layout == "table":
-        return read_table(CsvTable(stream, how.text_column, advice=f" {how.if_plain_text}"), stream.name)
-    if layout == "labelled":
+        table = CsvTable(stream, how.text_column, advice=f" {how.if_plain_text}")
+        if how.format or not is_labelled(table) or has_doubtful_markup(first_texts(table)):
+            return read_table(table, stream.name)
+    if layout in ("labelled", "table"):
         return _read_labelled(stream, how)
     return _read_paragraphs(stream) if has_wrapped_paragraphs(stream.head) else _read_lines(stream)
 

@@ -17,13 +17,15 @@ import tempfile
 import weakref
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, Literal, NamedTuple, cast
 
 from ..runtime.errors import InputError
+from .listing import LEFT_OUT, is_about_the_data, is_hidden
+from .notes import Notes
 from .paths import STDIN, inner_suffix, is_pipe, missing_file, size_of
 
 Kind = Literal["text", "parquet", "xlsx", "zip", "tar"]
@@ -49,7 +51,6 @@ _REFUSED = {
     (b"7z\xbc\xaf", b"\x28\xb5\x2f\xfd"): "this file is packed with 7z or zstd. Unpack it, or use gzip, zip or tar.",
     (b"\x78\x9c",): _DOCBIN,
 }
-_NOT_DATA = ("readme", "license", "licence", "notice")
 
 
 class WrongKind(InputError):
@@ -169,35 +170,38 @@ def name_of(source: str | os.PathLike[str]) -> str:
 
 @contextmanager
 def open_archive(file: File, *, streamed: bool = False) -> Iterator[Iterator[Member]]:
-    """An archive's files, in the order in which they are stored.
+    """An archive's files, in the order in which they are stored, but for hidden ones.
 
     With `streamed`, each can be opened only until the next is taken, and a tar needs no copy on disk.
     """
 
-    def member(path: str, open_stored: Callable[[], Any]) -> Member:
-        name = f"{file.name}/{path}"
-        return Member(name, PurePosixPath(path), partial(_open_member, name, open_stored))
+    def members(stored: Iterable[tuple[str, Callable[[], Any]]]) -> Iterator[Member]:
+        for path, open_stored in stored:
+            if not is_hidden(PurePosixPath(path)):
+                name = f"{file.name}/{path}"
+                yield Member(name, PurePosixPath(path), partial(_open_member, name, open_stored))
 
     if file.kind == "zip":
         with file.seekable() as binary, zipfile.ZipFile(binary) as zipped:
-            yield (member(item.filename, partial(zipped.open, item)) for item in zipped.infolist() if not item.is_dir())
+            yield members((one.filename, partial(zipped.open, one)) for one in zipped.infolist() if not one.is_dir())
         return
     with tarfile.open(fileobj=file.binary, mode="r|") if streamed else tarfile.open(file.path, "r:") as tar:
-        yield (member(item.name, partial(tar.extractfile, item)) for item in tar if item.isfile())
+        yield members((one.name, partial(tar.extractfile, one)) for one in tar if one.isfile())
     while streamed and file.binary.read(1 << 20):  # tarfile stops quietly at a cut between two members; gzip does not
         pass
 
 
 @contextmanager
-def open_data_members(file: File) -> Iterator[list[Member]]:
-    """An archive's files by name, without hidden ones, a README or a licence."""
-
-    def is_data(path: PurePosixPath) -> bool:
-        is_hidden = any(part.startswith((".", "__MACOSX")) for part in path.parts)
-        return not (is_hidden or path.name.lower().startswith(_NOT_DATA))
-
+def open_data_members(file: File, notes: Notes) -> Iterator[list[Member]]:
+    """An archive's files by name, without a README or a licence."""
     with open_archive(file) as members:
-        yield sorted((member for member in members if is_data(member.path)), key=lambda member: member.name)
+        data = []
+        for member in sorted(members, key=lambda member: member.name):
+            if is_about_the_data(member.path):
+                notes.add(LEFT_OUT, place=member.name)
+            else:
+                data.append(member)
+        yield data
 
 
 def member_at(path: Path) -> Member:

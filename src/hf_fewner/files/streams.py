@@ -74,6 +74,14 @@ class TextStream:
                 break
         self.head = list(io.StringIO("".join(self._start), newline=""))
 
+    def drop_marks(self) -> None:
+        """Take the byte-order mark off later lines too, as files that were joined each bring one."""
+
+        def bare(pieces: Iterable[str]) -> Iterator[str]:
+            return filter(None, (piece.removeprefix("\ufeff") for piece in pieces))
+
+        self._start, self._rest, self.head = deque(bare(self._start)), bare(self._rest), list(bare(self.head))
+
     def pieces(self) -> Iterator[str]:
         """The text in lines, of which long ones come in parts: a JSON array may be one line of any length."""
         while self._start:

@@ -49,6 +49,7 @@ class Reading(Notes):
         self.seen: Counter[str] = Counter()  # evidence that means something only over a whole file
         self.scheme: Scheme | None = None
         self.text_field: str | None = None
+        self.tag_field = ""
         self.last_task: object = None
         self.last_format = ""
         self.unread_fields = ""  # those of the first record in which no format found labels

@@ -20,7 +20,7 @@ from ..files.streams import TextStream
 from ..files.table import SAMPLE_ROWS, NoTextColumn, Table, choose_column, filled
 from ..runtime.errors import InputError
 from ..runtime.example import Example, parse_markup
-from . import conll, inline, inline_tags, literals, sheet
+from . import conll, inline, inline_tags, literals, sheet, spacy
 from .base import Reader, Reading
 from .records import read_records
 from .registry import FORMATS
@@ -59,6 +59,7 @@ _TAGGED = re.compile(r"[ ,;|/](?:O(?:[,;|]|\s*$)|[BI]-\w)")
 def read_labelled(stream: TextStream, reading: Reading) -> Iterator[Example]:
     """The examples of a text file, in the format that the user named or else in the one that it shows."""
     stream.read_head()
+    stream.drop_marks()
     reading.place = f"{stream.name}:1"
     if not any(line.strip() for line in stream.head):
         return iter(())
@@ -202,15 +203,19 @@ def _is_record(line: str) -> bool:
 
 def are_labelled(lines: Sequence[str]) -> bool:
     """Whether lines, none of them blank, are words with their tags or marked-up texts."""
-    return _has_tags(lines) or _has_much_markup(lines)
+    return _has_tags(lines) or spacy.recognises(lines) or _has_much_markup(lines)
+
+
+def first_texts(table: Table) -> list[str]:
+    column, body = table.header.text, table.sample[table.header.position + 1 :]
+    return [cells[column] for cells in body if len(cells) > column and cells[column].strip()]
 
 
 def is_labelled(table: Table) -> bool:
     """Whether the first rows hold a word and its tag each, or marked-up texts."""
     rows, header = table.sample, table.header
     body = [cells for cells in rows[header.position + 1 :] if filled(cells)]
-    texts = [cells[header.text] for cells in body if len(cells) > header.text and cells[header.text].strip()]
-    if texts and _has_much_markup(texts):
+    if (texts := first_texts(table)) and _has_much_markup(texts):
         return True
     if (top := find_header(rows, None)) is None:
         return False

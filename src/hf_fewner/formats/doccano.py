@@ -1,6 +1,6 @@
 """doccano's sequence-labelling JSONL, whose offsets count UTF-16 units."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from ..files.json import json_line
 from ..files.notes import Notes
@@ -13,6 +13,7 @@ from .fields import (
     list_in,
     mark_of,
     others,
+    set_aside,
     text_key,
 )
 from .offsets import resolve, utf16_offsets
@@ -61,39 +62,11 @@ def merged(copies: Iterable[Example], reading: Reading) -> Iterator[Example]:
     yield from chosen.values()
 
 
-def without_unopened(examples: Iterable[Example], reading: Reading) -> Iterator[Example]:
-    """A source's examples, less doccano's texts that nobody seems to have opened.
-
-    Those are exported just like texts without entities. People work from the top, so the empty texts after the last
-    labelled one are unopened. If over a third of those above it are empty too, somebody skipped about, and all go.
-    """
-    held: list[Example] = []
-    for example in examples:
-        if reading.last_format == FORMAT.name and not reading.texts_only:
-            held.append(example)
-        else:
-            yield from _opened(held, reading)
-            held = []
-            yield example
-    yield from _opened(held, reading)
-
-
-def _opened(examples: Sequence[Example], reading: Reading) -> Iterator[Example]:
-    labelled = [index for index, one in enumerate(examples) if one.entities or one.unknown or one.partial]
-    reached = labelled[-1] + 1 if labelled else 0
-    opened = range(reached) if 3 * len(labelled) >= 2 * reached else set(labelled)
-    for index, example in enumerate(examples):
-        if index in opened:
-            yield example
-        else:
-            reading.add("texts without entities skipped, as nobody seems to have opened them", place=example.origin)
-
-
 def write(examples: Iterable[Prediction], notes: Notes) -> Iterator[str]:
     for example, _ in examples:
         units = utf16_offsets(example.text)
         spans = [[units[start], units[end], label] for start, end, label in example.entities]
-        yield json_line({**others(example.extra, *_KEYS), "text": example.text, "label": spans})
+        yield json_line({**set_aside(example.extra, _KEYS, notes), "text": example.text, "label": spans})
 
 
 def label_fields(record: Record) -> list[str]:

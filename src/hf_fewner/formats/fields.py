@@ -1,10 +1,11 @@
 """The fields of a record, under the names that tools give them."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Integral
 from typing import Any, NamedTuple
 
+from ..files.notes import Notes
 from ..files.table import choose_column
 from ..runtime.errors import InputError
 from ..runtime.example import LABEL_FIELDS
@@ -51,6 +52,19 @@ def others(record: Record, *used: str) -> dict[str, Any]:
     """The fields that a reader did not use, less those that would change the meaning of a native record."""
     reserved = {*used, "text", "word_offsets", *LABEL_FIELDS}
     return {key: value for key, value in record.items() if key not in reserved}
+
+
+def set_aside(fields: Record, taken: Collection[str], notes: Notes) -> dict[str, Any]:
+    """A record's own fields for a writer, under other names where those are `taken` by the format."""
+    result = {}
+    for name, value in others(fields).items():
+        key = name
+        while key in taken or (key != name and key in fields):
+            key = f"input_{key}"
+        if key != name:
+            notes.remark(f"the field {name!r} is written as {key!r}, since in this format that name has a meaning")
+        result[key] = value
+    return result
 
 
 def list_in(record: Record, key: str) -> list[Any]:

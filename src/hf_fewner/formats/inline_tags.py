@@ -19,7 +19,7 @@ _TAG = re.compile(
 _TYPE = re.compile(r"""\s(?:type|label|category)=(?:"([^"]+)"|'([^']+)'|([^\s"']+))""", re.IGNORECASE)
 _ESCAPE = re.compile(r"&#?\w{1,8};")
 _HTML = re.compile(r"[abiu]|em|strong|span|div|font|su[bp]|li|[ou]l|h\d|t[dhr]|html", re.IGNORECASE)  # stays text
-_STRUCTURE = re.compile(r"[ps]|sent(ence)?|doc(ument)?|text|body|corpus|root", re.IGNORECASE)  # is dropped
+_STRUCTURE = re.compile(r"[ps]|sent(ence)?|doc(ument)?|text|body|corpus|root", re.IGNORECASE)
 
 
 def count_marked(head: Sequence[str]) -> int:
@@ -28,7 +28,7 @@ def count_marked(head: Sequence[str]) -> int:
     marked = alone = 0
     for line in head:
         tags = [tag for tag in _TAG.finditer(line) if tag["end"] or tag["close"] in names]
-        if any(not _STRUCTURE.fullmatch(tag["close"] or "") for tag in tags):
+        if tags and {tag.start() for tag in tags} - _structure_in(line):
             is_alone = len(tags) == 1 and tags[0]["close"] and line.strip()[0] + line.strip()[-1] == "<>"
             marked, alone = marked + (not is_alone), alone + bool(is_alone)
     return marked if marked >= alone else 0
@@ -50,11 +50,27 @@ def _closed_names(lines: Sequence[str]) -> set[str]:
     return {name for name in names if not _HTML.fullmatch(name)}
 
 
+def _structure_in(line: str) -> set[int]:
+    """Where the tags start that only divide the text. Amid other words, `<body>knee</body>` is an entity."""
+    tags = list(_TAG.finditer(line))
+    edges = [0, *(edge for tag in tags for edge in tag.span()), len(line)]
+    has_words = [bool(line[start:end].strip()) for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    structure, opened = set(), {}
+    for index, tag in enumerate(tags):
+        if _STRUCTURE.fullmatch(name := tag["open"] or tag["close"] or ""):
+            structure.add(tag.start())
+            if tag["open"]:
+                opened[name] = index
+            elif name in opened and len(name) > 1 and has_words[first := opened.pop(name)] | has_words[index + 1]:
+                structure -= {tags[first].start(), tag.start()}
+    return structure
+
+
 def _unmarked(line: str, names: Collection[str], reading: Reading) -> tuple[str, list[Mark]]:
     def plain(piece: str) -> str:
         return _ESCAPE.sub(lambda match: html.unescape(match[0]), piece) if names else piece
 
-    text, position, marks = "", 0, []
+    text, position, marks, structure = "", 0, [], _structure_in(line)
     opened: list[tuple[str | None, int, str]] = []  # each tag's name, start and type
     for tag in _TAG.finditer(line):
         name = tag["open"] or tag["close"]
@@ -62,7 +78,7 @@ def _unmarked(line: str, names: Collection[str], reading: Reading) -> tuple[str,
             continue
         text, position = text + plain(line[position : tag.start()]), tag.end()
         given = _TYPE.search(tag["attributes"] or "")
-        if name and _STRUCTURE.fullmatch(name):
+        if tag.start() in structure:
             continue
         if not (tag["close"] or tag["end"]):
             label = "".join(given.groups("")) if given else name or tag["start"] or "entity"

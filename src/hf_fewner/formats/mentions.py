@@ -80,6 +80,11 @@ def with_mentions(example: Example, mentions: Sequence[Mention], reading: Readin
         if not (spans := occurrences(string, text)):
             reading.lose(f"{string[:60]!r} is not in the row's text. Spell it as the text does.")
             continue
+        if not occurrences(string, text, whole=True):
+            if len(spans) > labels.total():
+                reading.lose(f"{string[:60]!r} is only a part of several words in the row's text. Write whole words.")
+                continue
+            reading.add("mentions that are only a part of a word")
         free = [span for span in spans if not any(taken[slice(*span)])]
         nested = [span for span in spans if any(taken[slice(*span)])]
         spans = free + nested[: max(labels.total() - len(free), 0)]

@@ -125,10 +125,18 @@ def resolve(
     if certain and not any(mark.text for mark in marks):
         return entities_of(text, marks, reading)
     located = locate(text, marks, reading, utf16=utf16)
-    if located is None:
-        wrong = sum(0 <= mark.start < mark.end <= len(text) and not selects(text, mark) for mark in marks)
-        reading.add("entities whose text is not what their offsets select, read by their offsets", wrong)
-    return entities_of(text, marks if located is None else located, reading)
+    if located is not None:
+        return entities_of(text, located, reading)
+    kept = []
+    for mark in marks:
+        if not 0 <= mark.start < mark.end <= len(text) or selects(text, mark):
+            kept.append(mark)
+        elif _is_neat(text, [mark]):
+            reading.add("entities whose text is not what their offsets select, read by their offsets")
+            kept.append(mark)
+        else:  # nobody would correct an entity to parts of words
+            kept += locate_or_lose(text, mark, reading)
+    return entities_of(text, kept, reading)
 
 
 def _countings(text: str, marks: Sequence[Mark]) -> Iterator[list[Mark]]:

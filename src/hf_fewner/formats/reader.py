@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..files.datasets import frame_records, is_dataset, is_frame, is_saved_dataset
+from ..files.listing import is_about_the_data, walk
 from ..files.opener import File, Member, member_at, name_of, open_data_members, open_file
 from ..files.paths import HUB_PREFIX, STDIN, is_path
 from ..files.streams import TextStream
@@ -20,6 +21,7 @@ from .page_notes import PageNotes
 from .records import read_records
 from .registry import check_format
 from .type_names import TypeNames, unify_types
+from .unopened import without_unopened
 
 
 def read_examples(
@@ -99,7 +101,7 @@ def _is_source(item: object, *, is_alone: bool) -> bool:
 
 def _counted(source: Any, reading: Reading) -> Iterator[Example]:
     is_empty, names = True, TypeNames()
-    for example in doccano.without_unopened(_read_source(source, reading), reading):
+    for example in without_unopened(_read_source(source, reading), reading):
         is_empty = False
         yield names.apply(example, reading)
     reading.refuse_many_lost()
@@ -134,10 +136,10 @@ def _read_files(path: Path, reading: Reading) -> Iterator[Example] | None:
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a long sentence)
         if is_saved_dataset(path):
             return sheet.read_dataset(path, reading)
-        members = [member_at(file) for file in path.rglob("[!.]*") if file.suffix in (".txt", ".ann")]
+        members = [member_at(file) for file in walk(path) if not is_about_the_data(file)]
         if not brat.is_corpus(members):
             raise reading.error("this folder has no brat .ann files. Name the labelled files in it instead.")
-        return brat.read(members, reading)
+        return read_members(members, reading)
     if path.suffix in (".txt", ".ann") and reading.format in (None, "brat"):
         pair = [file for file in (path.with_suffix(".txt"), path.with_suffix(".ann")) if os.path.exists(file)]  # noqa: PTH110
         if path in pair and pair[-1].suffix == ".ann":
@@ -148,7 +150,7 @@ def _read_files(path: Path, reading: Reading) -> Iterator[Example] | None:
 def read_file(file: File, reading: Reading) -> Iterator[Example]:
     reading.place = file.name
     if file.is_archive:
-        with open_data_members(file) as members:
+        with open_data_members(file, reading) as members:
             yield from read_members(members, reading)
     elif file.kind == "xlsx":
         yield from sheet.read_workbook(file, reading)
@@ -161,8 +163,9 @@ def read_file(file: File, reading: Reading) -> Iterator[Example]:
 
 
 def read_members(members: Sequence[Member], reading: Reading) -> Iterator[Example]:
-    """The examples of an archive's files. Those of brat and of doccano must be read together."""
+    """The examples of a folder's or an archive's files. Those of brat and of doccano must be read together."""
     if brat.is_corpus(members):
+        reading.last_format = "brat"
         yield from brat.read(members, reading)
         return
     copies = []

@@ -44,16 +44,26 @@ def records_in(record: Record, reading: Reading) -> list[Record] | None:
 
 
 def matches(record: Record) -> bool:
-    return first_item(record, "entities") is not None or isinstance(record.get("ents"), list)
+    return first_item(record, "entities") is not None or isinstance(record.get("ents"), list) or bool(_group(record))
+
+
+def _group(record: Record) -> list[Any]:
+    """The spans of a span categoriser, under its usual key or the only one."""
+    groups = record.get("spans")
+    if not isinstance(groups, Mapping) or not (filled := [spans for spans in groups.values() if spans]):
+        return []
+    spans = groups.get("sc", filled[0] if len(filled) == 1 else None)
+    return spans if isinstance(spans, list) and all(isinstance(span, Mapping | list | tuple) for span in spans) else []
 
 
 def parse(record: Record, reading: Reading) -> Example:
     if "ner_tags" in record and not matches(record):  # from `records_in`
         return tagged_tokens.parse(record, reading)
     key, spans = text_key(record, reading), "ents" if "ents" in record else "entities"
-    marks = in_characters([mark_of(item) for item in list_in(record, spans)], record[key], record)
+    items = (list_in(record, spans) if spans in record else []) or _group(record)
+    marks = in_characters([mark_of(item) for item in items], record[key], record)
     entities = resolve(record[key], marks, reading)
-    extra = {} if spans == "ents" else others(record, key)
+    extra = {} if spans == "ents" or _group(record) else others(record, key)
     return Example(record[key], entities, extra=extra, origin=reading.place)
 
 

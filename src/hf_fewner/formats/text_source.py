@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from operator import truediv
+from pathlib import PurePath
 from typing import Any
 
 from ..files.csv import CsvTable
 from ..files.json import json_records
+from ..files.listing import LEFT_OUT
 from ..files.notes import Skip, stop
 from ..files.opener import File, Member, open_data_members, open_file
 from ..files.paths import HUB_PREFIX, inner_suffix
@@ -18,14 +20,16 @@ from ..files.table import NoTextColumn, Table, TextInDoubt, TextRow, cell_text, 
 from ..files.text_column import find_field, looked_ahead
 from ..runtime.errors import InputError, warn
 from ..runtime.example import Example
-from . import brat, doccano
+from . import brat, doccano, inline_tags
 from .base import Reading
-from .detection import LINES_SEEN, are_labelled, is_labelled, read_labelled, recognise_promptly
+from .detection import LINES_SEEN, are_labelled, first_texts, is_labelled, read_labelled, recognise_promptly
 from .lookalikes import has_doubtful_markup
 from .prose import looks_wrapped, read_paragraphs, read_whole
 from .reader import read_examples, read_file, read_members
 from .records import format_of
 from .registry import FORMATS
+
+TEXT_SUFFIXES = ("txt", "text", "md", "log", "jsonl", "ndjson", "json", "csv", "tsv", "xlsx", "parquet", "conll")
 
 _RAW_FORMATS = (None, "text", "jsonl", "csv", "parquet", "xlsx")
 _NOT_PLAIN = {"jsonl": "JSON records", "table": "a table", "labelled": "a labelled file"}
@@ -33,6 +37,11 @@ _JSON_START = re.compile(r'\s*(?:\{|\[\s*[{\["])')
 _KEPT = "looks like inline markup in places, which was not taken for labels, so the texts are tagged as they stand."
 
 Examples = Callable[[], Iterator[Example]]
+
+
+def holds_texts(path: PurePath) -> bool:
+    """Whether a file that nobody named is to be tagged."""
+    return inner_suffix(path)[1:] in TEXT_SUFFIXES
 
 
 class TextSource:
@@ -84,12 +93,19 @@ class TextSource:
             yield from self._unlabelled(partial(read, source, texts_only=True), reading.name)
 
     def _archive(self, archive: File) -> Iterator[Example]:
-        with open_data_members(archive) as members:
-            if brat.is_corpus(members) or (len(members) > 1 and self._are_from_doccano(members)):
+        with open_data_members(archive, self._reading) as members:
+            is_brat = brat.is_corpus(members)
+            if is_brat or (len(members) > 1 and self._are_from_doccano(members)):
                 if self._unit != "lines":
                     raise self._not_plain(archive.name, "labelled files")
-                yield from self._unlabelled(partial(read_members, members, self._reading), archive.name)
-                return
+                together = [member for member in members if not is_brat or brat.is_part(member.path)]
+                yield from self._unlabelled(partial(read_members, together, self._reading), archive.name)
+                members = [member for member in members if is_brat and not brat.is_part(member.path)]
+                self._is_named = self._is_alone = False
+            if is_brat or any(holds_texts(member.path) for member in members):  # else all that there is must be meant
+                for member in members:
+                    self._reading.add(LEFT_OUT, not holds_texts(member.path), place=member.name)
+                members = [member for member in members if holds_texts(member.path)]
             if len(members) > 1:
                 self._is_named = self._is_alone = False
             for index, member in enumerate(members):
@@ -98,7 +114,7 @@ class TextSource:
                         if len(members) > 1:  # no one table stands for them all
                             self.table, self.share_read = None, partial(truediv, index, len(members))
                         yield example
-            self.table = self.table if len(members) == 1 else None
+            self.table = self.table if len(members) == 1 and not is_brat else None
 
     def _are_from_doccano(self, members: Sequence[Member]) -> bool:
         """Whether each file is one person's labelling of the same texts."""
@@ -178,6 +194,9 @@ class TextSource:
     def _lines(self, stream: TextStream, *, is_lookalike: bool) -> Iterator[Example]:
         if is_lookalike and inner_suffix(stream.name) != ".md":
             warn(f'{stream.name} {_KEPT} If it is labelled, pass `format="inline"`.')
+        head = [line for line in stream.head[:LINES_SEEN] if line.strip()]
+        if not self._reading.format and 3 * inline_tags.count_marked(head) >= len(head) > 0:
+            warn(f'{stream.name} has XML tags, and is tagged as it stands. If they are labels, pass `format="tags"`.')
         first: list[str] = []  # of a pipe, whose head may be a single line
         if not stream.is_pipe:
             self._check_wrapping(stream.name, stream.head)
@@ -234,9 +253,7 @@ class TextSource:
             yield from self._unlabelled(labelled, name, otherwise=error)
             return
         if (reading.format is None or reading.text_column is None) and is_labelled(table):
-            column, body = table.header.text, table.sample[table.header.position + 1 :]
-            texts = [cells[column] for cells in body if len(cells) > column and cells[column].strip()]
-            if not (self._keeps_lookalikes and has_doubtful_markup(texts)):
+            if not (self._keeps_lookalikes and has_doubtful_markup(first_texts(table))):
                 yield from self._unlabelled(labelled, name)
                 return
             warn(f"{name} {_KEPT} If it is labelled, tag what `fewner convert FILE -o labels.jsonl` writes.")

@@ -5,31 +5,32 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from ..files.datasets import is_saved_dataset
+from ..files.listing import LEFT_OUT, is_about_the_data, walk
 from ..files.notes import Notes, Skip, stop
-from ..files.opener import name_of
-from ..files.paths import STDIN, inner_suffix, is_pipe, size_of
+from ..files.opener import name_of, open_file
+from ..files.paths import STDIN, is_pipe, size_of
 from ..files.table import Table, TextRow
 from ..runtime.errors import InputError, InputWarning, warn
 from ..runtime.example import LABEL_FIELDS, Example, Span
+from . import brat
 from .base import Reading
 from .prose import check_unit
 from .reader import examples_in, read_examples
 from .records import tool_labels
 from .registry import check_format
-from .text_source import TextSource
+from .text_source import TEXT_SUFFIXES, TextSource, holds_texts
 
 logger = logging.getLogger(__name__)
 
 _CHECKED_AHEAD = 10_000  # records; a huge file must not delay its first result by a whole pass
 _BAD_FROM_THE_START = 1000  # so many bad records before any good one are a wrong option, which skipping would hide
-_SUFFIXES = ("txt", "text", "md", "log", "jsonl", "ndjson", "json", "csv", "tsv", "xlsx", "parquet", "conll")
-_NOT_DATA = re.compile(r"~\$.*|(readme|licen[sc]e)\.\w+", re.IGNORECASE)  # `~$` marks an open workbook
 
 
 def bare_texts(sources: Any, encoding: str, text_column: str | None) -> list[str]:
@@ -37,13 +38,29 @@ def bare_texts(sources: Any, encoding: str, text_column: str | None) -> list[str
 
     def read(source: Any) -> Iterable[Example]:
         if isinstance(source, str | os.PathLike):
-            texts = partial(Texts, as_rows=True, takes_from=False, keeps_lookalikes=False)
-            return texts([str(source)], encoding=encoding, text_column=text_column)
+            return _in_both_readings(os.fspath(source), encoding, text_column)
         return read_examples(source, text_column=text_column)
 
     reading = Reading("examples", text_column=text_column)
     with warnings.catch_warnings(action="ignore", category=InputWarning):  # they are about labels, which are not used
         return [example.text for example in examples_in(() if sources is None else sources, reading, read)]
+
+
+def _in_both_readings(source: str, encoding: str, text_column: str | None) -> list[Example]:
+    """As `predict` reads them, and as `fit` does. Only `fit` takes a few marks for labels, and takes them off."""
+    if source == STDIN or is_pipe(source):
+        with open_file(source) as file:
+            return _in_both_readings(os.fspath(file.path), encoding, text_column)
+    texts = Texts(
+        [source], as_rows=True, takes_from=False, keeps_lookalikes=False, encoding=encoding, text_column=text_column
+    )
+    examples = list(texts)
+    known = {example.text for example in examples}
+    for name in texts.files:
+        with suppress(InputError):  # it has no labels
+            labelled = read_examples(name, encoding=encoding, text_column=text_column, texts_only=True)
+            examples.extend(example for example in labelled if example.text not in known)
+    return examples
 
 
 class Texts:
@@ -216,22 +233,20 @@ def _expanded(source: str) -> list[str]:
 
 def _files_in(folder: Path) -> list[str] | None:
     """The files in and below a folder, by name with numbers in order. None for a brat corpus or a saved dataset."""
-    paths = [path for path in folder.rglob("*") if not path.is_dir()]
-    if any(path.suffix == ".ann" for path in paths) or any(map(is_saved_dataset, (folder, *folder.iterdir()))):
+    if any(map(is_saved_dataset, (folder, *folder.iterdir()))):
         return None
-    files, notes = [], Notes(str(folder))
+    paths, files, notes = set(walk(folder)), [], Notes(str(folder))
     for path in sorted(paths, key=_in_order):
-        if any(part.startswith(".") for part in path.relative_to(folder).parts):
-            continue
-        if inner_suffix(path)[1:] in _SUFFIXES and not _NOT_DATA.fullmatch(path.name):
-            files.append(str(path))
+        if path.suffix == ".ann" or (holds_texts(path) and not is_about_the_data(path)):
+            files += [] if path.suffix == ".txt" and path.with_suffix(".ann") in paths else [path]
         elif path.suffix != ".resume" and path.name != "_SUCCESS":
-            notes.place = str(path)
-            notes.add("files left out for their names")
+            notes.add(LEFT_OUT, place=str(path))
+    if any(path.suffix == ".ann" for path in files) and all(map(brat.is_part, files)):
+        return None
     if not files:
-        raise InputError(f"{folder} holds no file that ends in .{', .'.join(_SUFFIXES)}. Name its files instead.")
+        raise InputError(f"{folder} holds no file that ends in .{', .'.join(TEXT_SUFFIXES)}. Name its files instead.")
     notes.warn()
-    return files
+    return list(map(str, files))
 
 
 def _in_order(path: Path) -> tuple[list[str | int], str]:

@@ -13,8 +13,9 @@ from .fields import (
     first_key,
     list_in,
     others,
+    set_aside,
 )
-from .tags import example_from_tags, outside_names, scheme_of, tags_from_example
+from .tags import example_from_tags, is_marked, outside_names, scheme_of, tags_from_example
 
 TOKEN_KEYS = ("tokens", "words", "token", "word", "text", "sentence")
 TAG_KEYS = ("ner_tags", "ner", "ner_labels", "bio_tags", "iob_tags", "tags", "labels", "tag", "label")
@@ -36,9 +37,20 @@ def words_in(record: Record, key: str) -> list[str]:
     return [str(word) for word in words]
 
 
+def _tag_key(record: Record, reading: Reading) -> str:
+    """Another field may hold parts of speech, which have no `O` and no `B-`. The first record that shows it decides."""
+
+    def has_entity_tags(tags: object) -> bool:
+        return isinstance(tags, list | tuple) and any(tag == "O" or is_marked(str(tag)) for tag in tags)
+
+    if not isinstance(record.get(reading.tag_field), list | tuple):
+        reading.tag_field = next((key for key in TAG_KEYS if has_entity_tags(record.get(key))), "")
+    return reading.tag_field or _list_key(record, TAG_KEYS) or first_key(record, TAG_KEYS) or "ner_tags"
+
+
 def parse(record: Record, reading: Reading) -> Example:
     token_key = _list_key(record, (reading.text_column or "tokens", *TOKEN_KEYS)) or "tokens"
-    tag_key = _list_key(record, TAG_KEYS) or first_key(record, TAG_KEYS) or "ner_tags"
+    tag_key = _tag_key(record, reading)
     words, tags = words_in(record, token_key), [tag.strip() for tag in words_in(record, tag_key)]
     reading.seen["O"] += "O" in tags
     if not reading.seen["O"] and (outside := outside_names(tags)):
@@ -63,7 +75,7 @@ def tagged(examples: Iterable[Prediction], notes: Notes) -> Iterator[tuple[Examp
 
 def write(examples: Iterable[Prediction], notes: Notes) -> Iterator[str]:
     for example, words, tags in tagged(examples, notes):
-        extra = others(example.extra, *TOKEN_KEYS, *TAG_KEYS)
+        extra = set_aside(example.extra, (*TOKEN_KEYS, *TAG_KEYS), notes)
         yield json_line({**extra, "text": example.text, "tokens": words, "ner_tags": tags})
 
 

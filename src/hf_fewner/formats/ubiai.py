@@ -17,12 +17,9 @@ def matches(record: Record) -> bool:
     return isinstance(record.get("document"), str) and (is_entity or record.get(key) == [])
 
 
-def parse(record: Record, reading: Reading) -> Example | None:
+def parse(record: Record, reading: Reading) -> Example:
     key = "document" if isinstance(record.get("document"), str) else text_key(record, reading)
     items = list_in(record, first_key(record, _KEYS) or "tokens")
-    if not items and not reading.texts_only:
-        reading.add("documents without entities skipped, as nothing shows that anybody opened them")
-        return None
     if isinstance(record.get("relations"), list):
         reading.add("relations ignored", len(record["relations"]))
     entities = resolve(record[key], [mark_of(item) for item in items], reading)

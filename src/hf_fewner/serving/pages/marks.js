@@ -34,7 +34,7 @@ export function merged(base, mine, theirs) {
 export const relabelled = (marks, old, name) =>
   marks.map((mark) => (mark.label === old ? { ...mark, label: name } : mark)).filter((mark) => mark.label);
 
-export const plain = (name) => name.toLowerCase().replace(/[\s_-]/g, "");
+export const plain = (name) => name.normalize("NFKC").toUpperCase().toLowerCase().replace(/[\s_-]/g, "");
 
 // The types that what was typed may stand for, the likeliest first: the same, a start, a word's start, or a slip.
 export function matchingTypes(typed, names) {

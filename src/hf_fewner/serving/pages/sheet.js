@@ -1,6 +1,6 @@
 // The text that is being labelled, and the selection in it. Nothing here waits for the server.
 import { $, element, kbd, onClick, redraw } from "./dom.js";
-import { cut, merged, overlaps, sameMarks, withMark, withoutMark } from "./marks.js";
+import { cut, merged, overlaps, relabelled, sameMarks, withMark, withoutMark } from "./marks.js";
 import { onState, typeNames } from "./state.js";
 import { chip, drawText, quoted } from "./text.js";
 import { remember } from "./undo.js";
@@ -18,6 +18,15 @@ export function keepDraft({ text, base, marks, revision, newTypes }) {
   if (sameMarks(marks, base)) drafts.delete(text);
   else drafts.set(text, { base, marks, revision, newTypes });
   sessionStorage.setItem("drafts", JSON.stringify([...drafts]));
+}
+
+export function withTypeRenamed(draft, old, name) {
+  const [marks, base] = [draft.marks, draft.base].map((some) => relabelled(some, old, name));
+  return { ...draft, marks, base, newTypes: draft.newTypes.filter((other) => other !== old) };
+}
+
+export function renameInDrafts(old, name) {
+  for (const [text, draft] of [...drafts]) keepDraft({ text, ...withTypeRenamed(draft, old, name) });
 }
 
 export const dropDraft = (doc) => keepDraft({ ...doc, marks: doc.base });

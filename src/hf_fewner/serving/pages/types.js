@@ -3,9 +3,9 @@ import { send } from "./api.js";
 import { closeDialog, openDialog } from "./dialogs.js";
 import { $, element, onClick } from "./dom.js";
 import { reread } from "./labelling.js";
-import { plain, relabelled } from "./marks.js";
+import { plain } from "./marks.js";
 import { say } from "./notices.js";
-import { sheet, show } from "./sheet.js";
+import { renameInDrafts, sheet, show, withTypeRenamed } from "./sheet.js";
 import { change, typeNames } from "./state.js";
 import { isBusy, perform } from "./tasks.js";
 import { remember } from "./undo.js";
@@ -20,10 +20,8 @@ async function changeTypes(method, body, what, done, newName = body.name) {
   if (!undo) return;
   remember({ doc, key: undo, what, stays: true });
   say(done);
-  if (doc) {
-    const [marks, base] = [doc.marks, doc.base].map((some) => relabelled(some, body.name, newName));
-    show({ ...doc, marks, base, newTypes: doc.newTypes.filter((name) => name !== body.name) });
-  }
+  renameInDrafts(body.name, newName);
+  if (doc) show(withTypeRenamed(doc, body.name, newName));
   await reread();
   document.dispatchEvent(new Event("returned"));
 }
