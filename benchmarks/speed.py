@@ -1,6 +1,6 @@
 """Speed and F1 from raw text to entities, as ratios to the stock pipeline on roberta-base.
 
-    python -m benchmarks.speed --spacy en_core_web_md
+    python -m benchmarks.speed --student --spacy en_core_web_md
 
 All models learn the same five shots of `--domain`, and are kept in `--models`. The short texts are sentences of its
 test set, and the long ones are such sentences joined. It runs on the CPU, and then on CUDA if that is present.
@@ -26,6 +26,7 @@ from benchmarks.fine_tuning import FineTuned
 from benchmarks.hardware import device_name, has_vnni, product_rate
 from benchmarks.peers import spacy_tagger, train_spacy, with_openvino
 from benchmarks.stock import in_long_windows, stock_at_its_best, stock_pipeline
+from hf_fewner.formats.writer import write_examples
 from hf_fewner.labels.sampling import sample_shots
 from hf_fewner.lineage import SMALL_STARTER, STARTER
 from hf_fewner.onnx.export import export_model
@@ -143,7 +144,11 @@ def prepare(options: argparse.Namespace, texts: dict[str, list[Example]]) -> Non
         if options.openvino and not (folder / f"{base}, fp32").exists():
             export_model(folder / base, folder / f"{base}, fp32")
     if options.student and not (folder / STUDENT).exists():
-        export_model(options.student, folder / STUDENT, int8=True)
+        write_examples(shots, gold := folder / "shots.jsonl")
+        corpus = sorted(options.data.glob("wikipedia/*.jsonl.gz"))
+        unseen = [options.data / "crossner" / options.domain / f"{split}.txt" for split in ("dev", "test")]
+        hf_fewner.distill(folder / OURS, corpus, output=folder / "student", gold=gold, exclude=unseen)
+        export_model(folder / "student", folder / STUDENT, int8=True)
     if options.spacy and not (folder / SPACY).exists():
         train_spacy(shots, options.spacy, folder / SPACY)
     if not (folder / "stock.json").exists():  # it is timed under a head that finds nothing, and scored here
@@ -186,7 +191,7 @@ def run(device: str, options: argparse.Namespace, texts: dict[str, list[Example]
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--models", type=Path, default=Path("runs/speed"))
-    parser.add_argument("--student", help="a model that was distilled from a fit on those shots")
+    parser.add_argument("--student", action="store_true", help="also distil one on Wikipedia, in about ten minutes")
     parser.add_argument("--spacy", metavar="PIPELINE", help="a spaCy pipeline to train further, such as en_core_web_md")
     parser.add_argument("--openvino", action="store_true", help="also run fp32 exports in OpenVINO")
     parser.add_argument("--prepare-only", action="store_true", help="make the models, which needs no idle machine")

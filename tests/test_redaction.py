@@ -9,6 +9,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
+import hf_fewner
+from hf_fewner.lineage import mark_lineage, weights_mark
+from hf_fewner.onnx.export import export_model
 from hf_fewner.redaction import Redaction, _merged
 from hf_fewner.runtime.example import Entity, parse_markup
 from tests.tiny import TEXTS
@@ -59,6 +62,7 @@ def test_a_number_beside_a_doubtful_word_goes_with_it(learned, monkeypatch):
     monkeypatch.setattr("hf_fewner.runtime.tagger.Reading.entities", lambda self, nested: [[] for _ in self.texts])
     monkeypatch.setattr("hf_fewner.runtime.tagger.Reading.likelihood", lambda self, name: np.eye(6)[1] / 5)
     assert learned().redact("At Elmweg 7a by 9 pm", types=["city"]) == "At <city 1> by 9 pm"
+    assert learned().redact("At Elmweg 7a by 9 pm", types=["city"], min_score=0.3) == "At Elmweg 7a by 9 pm"
 
 
 @pytest.mark.parametrize("suffix", ["txt", "jsonl", "json", "csv", "xlsx", "parquet"])
@@ -100,3 +104,30 @@ def test_a_number_in_another_field_is_hidden_too(fewner, learned, suffix):
     assert fewner("redact", "cards", "in.jsonl", "--types", "card", "-o", f"out.{suffix}").exit_code == 0
     read = {"jsonl": lambda file: pd.read_json(file, lines=True), "csv": pd.read_csv, "parquet": pd.read_parquet}
     assert list(map(str, read[suffix](f"out.{suffix}")["card"])) == ["<card 1>", "<card 1>", "7"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "flags"), [("utf-8-sig", []), ("utf-16", []), ("cp1252", ["--encoding", "cp1252"])]
+)
+def test_a_csv_keeps_its_separator_and_encoding(fewner, model_folder, encoding, flags):
+    Path("in.csv").write_text("Größe;text\n1,5 €;Ada Lovelace was born in London.\n", encoding)
+    assert fewner("redact", model_folder, "in.csv", "-o", "out.csv", *flags).exit_code == 0
+    assert Path("out.csv").read_bytes() == "Größe;text\n1,5 €;<person 1> was born in <city 1>.\n".encode(encoding)
+
+
+@pytest.mark.parametrize("is_export", [False, True])
+def test_a_model_that_only_assumed_english_refuses_another_language(learned, tmp_path, is_export):
+    def fitted(**options):
+        ner = hf_fewner.fit(types=["person", "email"], base=base, **options)
+        if is_export:
+            ner.save_pretrained(tmp_path / "model")
+            export_model(tmp_path / "model", tmp_path / "export")
+        return hf_fewner.load(tmp_path / "export") if is_export else ner
+
+    (base := learned("described")).model.forget()
+    mark_lineage(base.config, weights_mark("starter"))
+    german, ner = "Frau Müller holt den Wagen morgen ab, schreibt an m@example.de.", fitted()
+    with pytest.raises(hf_fewner.InputError, match="not English"):
+        ner.redact(german)
+    assert len(ner.redact(["Jürgen Weiß", "山田太郎"])) == 2
+    assert "example" not in ner.redact(german, types=["email"]) + fitted(language="en").redact(german)

@@ -13,7 +13,7 @@ from hf_fewner.progress import counted
 from .evaluation.gold import check_gold, evaluate_on
 from .files.datasets import is_frame
 from .files.table import cell_text
-from .redaction import Redaction, to_hide
+from .redaction import MIN_SCORE, Redaction, to_hide
 from .runtime.errors import InputError, warn
 from .runtime.example import ScoredEntity
 from .runtime.tagger import MinScore, Tagger, check_min_score, refuse_table
@@ -66,15 +66,18 @@ class Annotator(Tagger):
         texts = [texts] if isinstance(texts, str) else list(texts)
         return highlight(texts, self._wanted(texts), [*self.types, *self._forward_params.get("types", ())])
 
-    def redact(self, texts: Any, *, types: Sequence[str] | None = None) -> Any:
-        """A text, a list or a Series, with placeholders such as `<person 1>`. It errs toward too many."""
+    def redact(self, texts: Any, *, types: Sequence[str] | None = None, min_score: float = MIN_SCORE) -> Any:
+        """A text, a list or a Series, with placeholders such as `<person 1>`.
+
+        Beside the entities, it hides each word that is in one with a probability of `min_score`.
+        """
         refuse_table(texts)
-        self.check_options(types, 0.0)
+        self.check_options(types, float(min_score))
         if isinstance(texts, str):
-            return self.redact([texts], types=types)[0]
+            return self.redact([texts], types=types, min_score=min_score)[0]
         is_series = hasattr(texts, "dropna")
         given = list(texts.dropna() if is_series else texts)
-        done = (Redaction(*pair).text for pair in zip(given, to_hide(self, given, types), strict=True))
+        done = (Redaction(*pair).text for pair in zip(given, to_hide(self, given, types, min_score), strict=True))
         return texts.astype(object).map(lambda _: next(done), na_action="ignore") if is_series else list(done)
 
     def _wanted(self, texts: list[str]) -> list[list[ScoredEntity]]:

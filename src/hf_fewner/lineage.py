@@ -28,7 +28,8 @@ STARTER_TEACHING = "starter_teaching"
 
 def lineage_of(config: Any) -> str | None:
     """A starter's `weights_mark` for a descendant, `STARTER_TEACHING` for a pupil of one, or None."""
-    return getattr(config.encoder_config, "hf_fewner_lineage", None)
+    encoder = config.encoder_config  # an export's is a dict
+    return (encoder if isinstance(encoder, dict) else vars(encoder)).get("hf_fewner_lineage")
 
 
 def weights_mark(starter: str) -> str:

@@ -8,25 +8,46 @@ from typing import Any
 import numpy as np
 import regex
 
+from .labels.language import are_foreign
+from .lineage import MULTILINGUAL_STARTER, starter_of
+from .runtime.errors import InputError
 from .runtime.example import Entity, ScoredEntity
 from .runtime.passages import touched_words
 from .runtime.rules import Rules
 from .runtime.tagger import CHARACTERS_AT_ONCE, Reading, Tagger, size_of_text
 from .runtime.windows import batches
 
-_LEAST_LIKELIHOOD = 0.1  # a word too many costs less than one too few
+MIN_SCORE = 0.1  # a word too many costs less than one too few
+
 _NAME_PART = regex.compile(r"\p{Lu}[\p{L}\p{M}]{2,}")
 _CORE = regex.compile(r"(?s)\w(?:.*\w)?")
 _IN_WORD = r"[\p{Cased}\d]"
 
 
-def to_hide(tagger: Tagger, texts: Iterable[str], types: Sequence[str] | None = None) -> Iterator[list[Entity]]:
-    """Each text's entities of these types, and any word that may well belong to one. Those that overlap become one."""
+def to_hide(
+    tagger: Tagger, texts: Iterable[str], types: Sequence[str] | None = None, min_score: float = MIN_SCORE
+) -> Iterator[list[Entity]]:
+    """Each text's entities of these types, and any word with a chance of `min_score` to be in one.
+
+    Those that overlap become one.
+    """
     for batch in batches(texts, size_of_text, CHARACTERS_AT_ONCE):
         reading = Reading(tagger, tagger.preprocess(batch), types)
+        if reading.model_types:
+            _check_language(tagger.config, batch)
         results = reading.entities(nested=True)
-        for text, found, doubted in zip(batch, results, _doubted(reading, results), strict=True):
+        for text, found, doubted in zip(batch, results, _doubted(reading, results, min_score), strict=True):
             yield _merged(_with_repeats(text, [one.entity for one in found], tagger.rules) + doubted)
+
+
+def _check_language(config: Any, texts: Sequence[str]) -> None:
+    """A model that was fitted without a text only assumed English, and in another language it leaks."""
+    starter = starter_of(config)
+    if starter and starter != MULTILINGUAL_STARTER and not config.fit_settings.get("language") and are_foreign(texts):
+        raise InputError(
+            "these texts are not English, and the model was fitted for English, so it would miss much. Fit it with "
+            'their language, as in `language="de"`, or with `language="en"` to use it all the same.'
+        )
 
 
 class Redaction:
@@ -81,11 +102,11 @@ def _merged(entities: Iterable[Entity]) -> list[Entity]:
     return merged
 
 
-def _doubted(reading: Reading, results: Sequence[Sequence[ScoredEntity]]) -> Iterator[list[Entity]]:
+def _doubted(reading: Reading, results: Sequence[Sequence[ScoredEntity]], least: float) -> Iterator[list[Entity]]:
     """For each text, the runs of words that are not unlikely to be of a wanted type, and that no rule found."""
     types = reading.model_types
     likelihoods = np.stack([np.zeros(sum(reading.lengths)), *map(reading.likelihood, types)], axis=1)
-    likelihoods[:, 0] = _LEAST_LIKELIHOOD
+    likelihoods[:, 0] = least
     by_text = np.split(likelihoods.argmax(axis=1), np.cumsum(reading.lengths)[:-1])
     for text, classes, found in zip(reading.texts, by_text, results, strict=True):
         # A number beside such a word goes with it, as a house's does with its street.

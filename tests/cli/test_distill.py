@@ -77,7 +77,7 @@ def test_a_student_learns_from_its_teacher_alone(fewner, lessons):
     assert result.exit_code == 0, result.stderr
     agreement, speeds = result.stdout.splitlines()
     assert re.fullmatch(
-        r"Agreement with the teacher in 3 held-out sentences: F1 [01]\.\d+ on its \d+ entities.", agreement
+        r"Agreement with the teacher in 3 held-out sentences: F1 \d+\.\d on its \d+ entities.", agreement
     )
     assert re.fullmatch(r"Sentences a second: teacher [\d.]+, student [\d.]+", speeds)
     assert len(lessons) == len(set(FILES["corpus.txt"].splitlines())) - 3

@@ -92,7 +92,7 @@ def test_the_quickstart_shows_real_output(tmp_path, monkeypatch):
 def test_the_quickstart(desk):
     write_files_of_the_quickstart()
     follow("docs/quickstart.md")
-    assert {"part", "fault", "action", "tool"} <= set(hf_fewner.load("log-model").types)
+    assert {"part", "fault", "action", "tool"} <= set(hf_fewner.load("tool-model").types)
 
 
 def test_fitting(desk):

@@ -50,7 +50,7 @@ def test_only_a_sure_prediction_that_the_labels_deny_is_a_contradiction():
     found = [ScoredEntity(0, 3, "person", 0.95), ScoredEntity(8, 12, "person", 1), ScoredEntity(16, 20, "city", 0.99)]
     doubts = contradictions([Tried(example, [*found, ScoredEntity(24, 28, "city", 0.6)])], None)
     assert format_contradictions(doubts).splitlines() == [
-        "Labels that the other examples contradict: 2.",
+        "Labels that the other examples contradict: 2. They were learned as you gave them.",
         f"  {example.text!r} has no label, where they suggest 'Oslo' as city.",
         f"  {example.text!r} has 'Ada' as city, where they suggest 'Ada' as person.",
     ]

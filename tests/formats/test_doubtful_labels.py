@@ -139,3 +139,22 @@ def test_a_span_categorisers_labels_are_read(ents, tmp_path):
 def test_joined_files_may_each_have_a_byte_order_mark(name, content, tmp_path):
     examples, _ = read_noting(saved(tmp_path, f"\ufeff{content}" * 2 + "\ufeff", name))
     assert [example.text for example in examples] == ["Ada left"] * 2
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("cp1252", "Bremsbeläge"), ("gbk", "刹车"), ("cp1251", "тормоз")])
+def test_an_encoding_that_is_meant_for_another_file_garbles_none(encoding, word, tmp_path):
+    line = f"[{word}](part) ok\n"
+    assert "applies to every file" in refusal(saved(tmp_path, line), encoding=encoding)
+    for content in (line.encode(encoding), line.encode("utf-8-sig"), line.encode("utf-16")):
+        assert mentions(read_noting(saved(tmp_path, content), encoding=encoding)[0]) == [[(word, "part")]]
+
+
+@pytest.mark.parametrize("line", ["[中野駅]（駅）まで", "［京都駅］（駅）から", "【三鷹駅】(駅)より"])
+def test_wide_brackets_are_a_slip(line, tmp_path):
+    assert "their brackets are not" in read_noting(saved(tmp_path, f"[渋谷駅](駅)から\n{line}\n"))[1]
+
+
+def test_a_number_that_a_sheet_shortened_is_counted_and_a_lost_mention_is_named(tmp_path):
+    table = "Nr;Befund;Preis €\n" + "1;Es kostet 35 Euro;35 Euro\n" * 20 + "2;Für 420,00 €;420\n3;Für 9 €;8 €\n"
+    warning = read_noting(saved(tmp_path, table, "a.csv"))[1]
+    assert "only a part of a word: 1" in warning and "(line 23), as '8 €' is not in the row's text" in warning

@@ -41,7 +41,8 @@ def test_what_predict_writes_is_read_back(format: str, prefix: str, tmp_path: Pa
     )
     examples, warning = read_noting(path)
     assert list(map(to_markup, examples)) == MARKUP
-    assert "['person', 'city', 'paper', 'phone'] as types, but not ['id', 'subject'" in warning
+    added = [prefix + name for name in ("person", "city", "paper", "phone")]
+    assert f"{added} as types, but not ['id', 'subject'" in warning
 
 
 @pytest.mark.parametrize(

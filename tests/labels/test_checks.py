@@ -127,5 +127,5 @@ def test_the_short_form_stays_short():
     lines = report.short_form().splitlines()
     assert len(lines) <= len(Kind) + 2
     assert max(map(len, lines)) < 300
-    assert "(and 298 such findings)" in report.short_form()
+    assert "(and 298 more)" in report.short_form()
     assert report.long_form().count("duplicate:") == 299

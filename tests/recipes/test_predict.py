@@ -196,3 +196,19 @@ def test_python_is_told_of_its_keywords_before_the_model_loads(fake_tagger, opti
     with pytest.raises(InputError, match=re.escape(cause)):
         predict_files("model", **{"text": "Ada", "output": None, **options})
     assert fake_tagger.loads == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["predict", "model", "Ada left Oslo"], "--text"),
+        (["predict", "a.txt", "model"], "before any files"),
+        (["redact", "model.zip", "a.txt"], "Unzip it"),
+        (["train", "a.txt"], "fewner fit"),
+    ],
+)
+def test_a_newcomers_slip_gets_its_remedy(fewner, arguments, advice):
+    for name in ("a.txt", "model.zip"):
+        Path(name).write_text("Ada")
+    result = fewner(*arguments)
+    assert (result.exit_code, advice in result.stderr) == (2, True)

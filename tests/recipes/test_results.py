@@ -27,7 +27,7 @@ def files(fewner, fake_tagger, monkeypatch):
     monkeypatch.setattr("hf_fewner.recipes.suggest_files.suggest", lambda _, texts, limit, seed: list(texts)[:limit])
     monkeypatch.setattr(
         "hf_fewner.recipes.redact.to_hide",
-        lambda tagger, texts, _: ([one.entity for one in own] for own in tagger.tag(texts)),
+        lambda tagger, texts, *_: ([one.entity for one in own] for own in tagger.tag(texts)),
     )
     Path("in.txt").write_text("Then Ada left for Oslo by the night train.\nIt rained.\n")
     Path("gold.jsonl").write_text(LABELS)

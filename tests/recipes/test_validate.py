@@ -90,7 +90,7 @@ def test_every_fit_estimates_its_f1_and_names_a_contradicted_label(tiny_encoder,
     with caplog.at_level(logging.INFO, "hf_fewner"):
         ner = hf_fewner.fit(markup, base=tiny_encoder(), steps=steps)
     assert f"leaving out each of 25 texts{', before the steps' * steps}:" in caplog.text
-    assert "contradict: 1.\n  examples:25 has no label, where they suggest 'London' as city." in caplog.text
+    assert "them.\n  examples:25 has no label, where they suggest 'London' as city." in caplog.text
     estimate = ner.config.current_scores("folds")
     assert ("calibrated_on" in settings_of(ner)) == (estimate is not None) == (not steps)
     assert steps or (estimate["correct"], estimate["predicted"], estimate["gold"]) == (41, 42, 41)

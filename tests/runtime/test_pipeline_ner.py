@@ -115,8 +115,8 @@ def test_a_model_that_was_cast_as_a_whole_still_learns_and_tags(learned):
 def test_the_stock_arguments_are_accepted(ner):
     assert spans(ner(TEXTS, aggregation_strategy="first", stride=8, batch_size=2, num_workers=0)) == ENTITIES
     assert [item["word"] for item in ner(TEXTS[0], ignore_labels=["O", "person"])] == ["London"]
-    with pytest.raises(ValueError, match=r"ignore_labels names 'persn'.*'person'"):
-        ner(TEXTS[0], ignore_labels=["persn"])
+    with pytest.warns(match=r"ignore_labels names 'persn'.*'person'"):
+        assert ner(TEXTS[0], ignore_labels=["persn"]) == ner(TEXTS[0])
     words = ["Ada", "Lovelace", "", "was", "born", "in", "London", "."]
     found = ner(words, is_split_into_words=True, delimiter="_")
     assert [item["word"] for item in found] == ["Ada_Lovelace", "London"]

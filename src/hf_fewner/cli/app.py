@@ -54,6 +54,11 @@ class _Commands(TyperGroup):
         with plain_failures(), plain_messages():
             return super().invoke(ctx)
 
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] == "train":  # for which the nearest name would be `pretrain`
+            raise InputError("there is no command 'train'. `fewner fit` makes a model from labelled examples.")
+        return super().resolve_command(ctx, args)
+
 
 app = typer.Typer(
     cls=_Commands,

@@ -96,6 +96,9 @@ def redact(
     output: options.OutputFile = None,
     force: options.Force = False,
     types: options.Types = None,
+    min_score: Annotated[
+        float, typer.Option(metavar="P", help="Also hide each word that is this likely to be in an entity.")
+    ] = 0.1,
     resume: Resume = False,
     shard: ShardOf = None,
     on_error: BadRecords = OnError.stop,
@@ -115,6 +118,7 @@ def redact(
         texts=unit.value if unit else None,
         to=to_format,
         types=types or None,
+        min_score=min_score,
         force=force,
         resume=resume,
         shard=shard,

@@ -251,7 +251,7 @@ def distill(
             encoding=encoding,
             text_column=text_column,
         )
-    agreement = f"F1 {compared.agreement:.3f} on its {compared.entities} entities"
+    agreement = f"F1 {100 * compared.agreement:.1f} on its {compared.entities} entities"
     if not compared.entities:
         agreement = "unknown, as it finds no entity there"
     show(f"Agreement with the teacher in {compared.sentences} held-out sentences: {agreement}.")

@@ -74,7 +74,7 @@ def format_estimate(values: dict[str, Any], heading: str) -> str:
         lines.append(f"The table leaves out the {len(rows) - len(shown)} types that score best.")
     if weak := values["weak_types"]:
         names = ", ".join(weak[:_MOST_TYPES_SHOWN]) + " and more" * (len(weak) > _MOST_TYPES_SHOWN)
-        lines.append(f"These types need more examples, the most mistaken first: {names}.")
+        lines.append(f"These types score low or are rare, and need more examples: {names}.")
     return "\n".join(lines)
 
 
@@ -96,7 +96,7 @@ def format_contradictions(doubts: Sequence[tuple[Example, Entity, float]]) -> st
         words = text[entity.start : entity.end]
         return f"{words[:_LONGEST_QUOTE] + '…' * (len(words) > _LONGEST_QUOTE)!r} as {entity.label}"
 
-    lines = [f"Labels that the other examples contradict: {len(doubts)}."]
+    lines = [f"Labels that the other examples contradict: {len(doubts)}. They were learned as you gave them."]
     for example, entity, _ in doubts[:_MOST_DOUBTS_SHOWN]:
         given = [
             quoted(example.text, own) for own in example.entities if own.start < entity.end and entity.start < own.end
@@ -105,6 +105,8 @@ def format_contradictions(doubts: Sequence[tuple[Example, Entity, float]]) -> st
         lines.append(
             f"  {place} has {' and '.join(given) or 'no label'}, where they suggest {quoted(example.text, entity)}."
         )
+    if len(doubts) > _MOST_DOUBTS_SHOWN:
+        lines.append(f"  And {len(doubts) - _MOST_DOUBTS_SHOWN:,} more.")
     return "\n".join(lines)
 
 

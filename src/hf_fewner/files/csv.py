@@ -40,6 +40,14 @@ MAX_ROW_CELLS = 100_000
 _HOW_TO_QUOTE = 'Put the cell in double quotes and double those inside it: a lone " is """".'
 
 
+class Form(NamedTuple):
+    """What a spreadsheet must find as it left it. `mark` is the byte-order mark, if there is one."""
+
+    separator: str
+    encoding: str = "utf-8"
+    mark: str = ""
+
+
 class Dialect(NamedTuple):
     separator: str
     is_padded: bool  # a space follows each separator
@@ -203,6 +211,7 @@ class CsvTable(Table):
         if self.separator == ONE_COLUMN:
             self.separator = "\t" if ".tsv" in stream.name.lower() else ","
         self._top: list[Row] = []
+        self.form = Form(self.separator, stream.encoding, stream.mark)
         self.shape = (self.columns, self.separator, stream.encoding)
 
     @property
@@ -294,15 +303,17 @@ def _is_table(dialect: Dialect, header: Header, rows: Sequence[Cells]) -> bool:
     return not dialect.is_padded and 2 * widths.count(len(header.cells)) > len(widths)
 
 
-def write_csv(rows: Iterable[Sequence[Any]], added: int, separator: str, binary: IO[bytes], notes: Notes) -> None:
-    """A new table in UTF-8, from rows of any values. The last `added` of each are not the user's own."""
+def write_csv(rows: Iterable[Sequence[Any]], added: int, form: Form, binary: IO[bytes], notes: Notes) -> None:
+    """A new table, from rows of any values. The last `added` of each are not the user's own."""
+    encode = codecs.getincrementalencoder(form.encoding)(UNENCODABLE).encode
+    binary.write(encode(form.mark))
     for number, values in enumerate(rows, 1):
         cells, end = [as_string(value) or "" for value in values], len(values) - added
         own = list(map(guard_own, cells[:end]))
         cause = "cells that a spreadsheet would run, now after an apostrophe; .xlsx and .parquet keep them as they are"
         notes.add(cause, sum(map(str.__ne__, own, cells)), place=f"row {number}")
-        line = _line([*own, *map(guard_added, cells[end:])], separator)
-        binary.write(f"{line}\n".encode(errors=UNENCODABLE))
+        line = _line([*own, *map(guard_added, cells[end:])], form.separator)
+        binary.write(encode(f"{line}\n"))
 
 
 def _line(cells: Iterable[str], separator: str) -> str:

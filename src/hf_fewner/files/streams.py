@@ -20,6 +20,9 @@ Item = TypeVar("Item")
 
 MAX_RECORD_CHARACTERS = 20_000_000
 TOO_LARGE = f"the record is longer than the limit of {MAX_RECORD_CHARACTERS:,} characters. Split it into shorter texts."
+ONE_ENCODING = (
+    '`encoding=` applies to every file. Save them all as UTF-8, which Excel calls "CSV UTF-8", and leave it out.'
+)
 
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 # The web has no UTF-32, so webencodings would take the first for the mark of UTF-16.
@@ -154,9 +157,13 @@ def _decoded(file: File, encoding: str, errors: str) -> Iterator[str]:
 
 
 def _not_text(name: str, number: int, encoding: str) -> InputError:
+    problem = f"{name}:{number}: the bytes here are not {encoding} text."
+    if encoding != "utf-8":
+        return InputError(f"{problem} {ONE_ENCODING}")
     return InputError(
-        f"{name}:{number}: the bytes here are not {encoding} text. Save the file as UTF-8, "
-        'or name its encoding, as in `encoding="cp1252"` or `encoding="utf-16-le"`.'
+        f'{problem} Save the file as UTF-8, which Excel calls "CSV UTF-8". Or name its encoding, as in '
+        '`encoding="cp1252"` for Western Europe. Windows also uses cp1250 (Central Europe), cp1251 (Cyrillic), '
+        "cp1254 (Turkish), cp1255 (Hebrew), cp1256 (Arabic), cp932 (Japanese), cp949 (Korean) and gbk (Chinese)."
     )
 
 

@@ -109,7 +109,8 @@ class Reading(Notes):
     def warn(self) -> None:
         if self._lost and not self.texts_only:
             count, places = self.seen["lost"], self._lost_places()
-            self.remark(f"spans that do not fit their text dropped, and left unknown: {count:,} ({places})")
+            first = self._first_loss.removeprefix(f"{self._lost[0]}: ").rpartition(". ")[0]
+            self.remark(f"spans that do not fit their text dropped, and left unknown: {count:,} ({places}), as {first}")
         for name, place in self._first_slips.items():
             if name in self._marked_types:
                 self.place = place

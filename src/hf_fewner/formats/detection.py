@@ -116,7 +116,7 @@ def _likeliest_reader(stream: TextStream, reading: Reading) -> Reader:
     first = [line.strip()[:80] for line in lines[:2]]
     raise reading.error(
         f"no labels were recognised in this file, which starts with {', '.join(map(repr, first))}. Mark entities as "
-        "[Ada](person), or write a word and its tag, such as B-person or O, on each line. "
+        "[Ada](person), in ASCII brackets, or write a word and its tag, such as B-person or O, on each line. "
         'If nobody has labelled it yet, `format="text"` reads a text a line.'
     )
 

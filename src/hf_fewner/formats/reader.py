@@ -11,7 +11,7 @@ from ..files.datasets import frame_records, is_dataset, is_frame, is_saved_datas
 from ..files.listing import is_about_the_data, walk
 from ..files.opener import File, Member, member_at, name_of, open_data_members, open_file
 from ..files.paths import HUB_PREFIX, STDIN, is_path
-from ..files.streams import TextStream
+from ..files.streams import ONE_ENCODING, TextStream
 from ..runtime.errors import InputError
 from ..runtime.example import Example
 from . import brat, doccano, inline, sheet
@@ -100,10 +100,14 @@ def _is_source(item: object, *, is_alone: bool) -> bool:
 
 
 def _counted(source: Any, reading: Reading) -> Iterator[Example]:
-    is_empty, names = True, TypeNames()
+    is_empty, names, garbled = True, TypeNames(), set[bool]()
     for example in without_unopened(_read_source(source, reading), reading):
         is_empty = False
+        if False not in garbled and not example.text.isascii():
+            garbled.add(_is_garbled(example.text, reading.encoding))
         yield names.apply(example, reading)
+    if garbled == {True}:
+        raise InputError(f"{reading.name} is UTF-8, which as {reading.encoding} garbles its texts. {ONE_ENCODING}")
     reading.refuse_many_lost()
     if is_empty and reading.unread_fields:
         raise InputError(
@@ -115,6 +119,15 @@ def _counted(source: Any, reading: Reading) -> Iterator[Example]:
     if is_empty:
         raise InputError(f"{reading.name}:1: the file is empty of examples. Add labelled texts, or export it again.")
     reading.warn()
+
+
+def _is_garbled(text: str, encoding: str) -> bool:
+    """Whether the text is what UTF-8 gives in an encoding that was meant for another file, as `Ã¤` is for `ä`."""
+    try:
+        again = text.encode(encoding).decode("utf-8-sig")
+        return not again.isascii() and again not in text
+    except (UnicodeError, LookupError):
+        return False
 
 
 def _read_source(source: Any, reading: Reading) -> Iterator[Example]:

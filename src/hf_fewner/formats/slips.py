@@ -11,6 +11,7 @@ _NAME = rf"([^\[\](){{}}]{{1,{_LONGEST_NAME}}}+)"
 _MISPLACED_TYPE = re.compile(rf"[\])}}] *+[\[({{]{_NAME}[\])}}]|\]{_NAME}\)")
 _UNCLOSED = re.compile(r"\[[^\[\]]*+(?!\])")
 _TYPE = re.compile(rf"(?<![)}}])\({_NAME}\)")
+_WIDE_BRACKETS = str.maketrans("［「【］」】（）", "[[[]]]()")  # as a Japanese or Chinese keyboard types them
 _ESCAPED_BRACKET = re.compile(r"\\[\[\]]")
 
 
@@ -21,6 +22,7 @@ def slipped_types(line: str, text: str) -> list[str]:
     """
     if _ESCAPED_BRACKET.search(line):  # its writer means the brackets as they stand
         return []
+    text = text.translate(_WIDE_BRACKETS)
     names = [first or second for first, second in _MISPLACED_TYPE.findall(text)]
     names += [name for stretch in _UNCLOSED.findall(text) for name in _TYPE.findall(stretch)]
     return [name.strip() for name in names]

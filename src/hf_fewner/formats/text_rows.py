@@ -106,7 +106,7 @@ def _table_by_content(rows: Sequence[Row]) -> TextTable | None:
     header = rows[top]
     text = max(range(len(header.cells)), key=lambda index: _length([row.cell(index) for row in body]))
     names = [cell.strip() for index, cell in enumerate(header.cells) if index != text]
-    is_header = all(re.fullmatch(r"[\w ./#:()-]{0,40}", cell) for cell in header.cells)
+    is_header = all(re.fullmatch(r"[\w ./#:()%&$€£-]{0,40}", cell) for cell in header.cells)
     if not is_header or any(occurrences(name, header.cells[text], whole=True) for name in names):
         return None
     are_texts = 2 * sum(" " in row.cell(text).strip() or not row.cell(text).isascii() for row in body) > len(body)
@@ -216,10 +216,8 @@ def _read_listed_mentions(rows: Iterable[Row], table: TextTable, name: str, read
     used = {*table.columns.values(), *(chain(table.types.types, table.types.empty) if table.types else ())}
     own = {index: key for index, key in enumerate(names) if key and index not in used}
     if table.types and own:
-        reading.remark(
-            f"the column {names[table.columns['text']]!r} was read as the text, and {list(table.types.types.values())} "
-            f"as types, but not {list(own.values())}"
-        )
+        text, types = names[table.columns["text"]], [names[index] for index in table.types.types]
+        reading.remark(f"the column {text!r} was read as the text, and {types} as types, but not {list(own.values())}")
     for row in rows:
         reading.place, text = f"{name}:{row.number}", row.cell(table.columns["text"])
         mentions = [Mention(*pair, reading.place) for pair in _listed(row, text, table, reading)]

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from ..files.csv import CsvTable, write_csv
+from ..files.csv import CsvTable, Form, write_csv
 from ..files.notes import Notes
 from ..files.output import held_back, open_binary, open_output
 from ..files.paths import inner_suffix
@@ -81,15 +81,20 @@ def write_examples(
 
 
 class TableWriter:
-    """Writes `table` back with more columns if the output can hold it, and otherwise a new table of its values."""
+    """Writes `table` back with more columns if the output can hold it, and otherwise a new table of its values.
 
-    def __init__(self, output: Path | None, format: str, table: Table | None) -> None:
+    Without `copies` it is always a new one, which keeps a CSV's separator and encoding.
+    """
+
+    def __init__(self, output: Path | None, format: str, table: Table | None, *, copies: bool = True) -> None:
         self._output, self._format = output, format
-        self._separator = "\t" if inner_suffix(output or "") == ".tsv" else ","
+        self._form = Form("\t" if inner_suffix(output or "") == ".tsv" else ",")
         is_kept = table is not None and table.format == format
-        if format == "csv" and self._separator == "\t":
+        if format == "csv" and self._form.separator == "\t":
             is_kept = isinstance(table, CsvTable) and table.separator == "\t"
-        self.table = table if is_kept else None
+        if is_kept and isinstance(table, CsvTable):
+            self._form = table.form
+        self.table = table if is_kept and copies else None
 
     def write(
         self, predictions: Iterable[Prediction], types: Sequence[str], prefix: str, *, at_once: bool = False
@@ -133,7 +138,7 @@ class TableWriter:
 
                 write_workbook(chain([[*columns, *added]], lines), binary)
             else:
-                write_csv(chain([[*columns, *added]], lines), len(added), self._separator, binary, notes)
+                write_csv(chain([[*columns, *added]], lines), len(added), self._form, binary, notes)
 
 
 def check_names(added: Iterable[str], columns: Iterable[str]) -> None:

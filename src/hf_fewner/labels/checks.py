@@ -69,7 +69,7 @@ class CheckReport:
         kinds = Counter(finding.kind for finding in self.findings)
         for kind, count in kinds.items():
             first = next(finding for finding in self.findings if finding.kind is kind)
-            lines.append(f"  {first}" + (f" (and {_number_of(count - 1, 'such finding')})" if count > 1 else ""))
+            lines.append(f"  {first}" + (f" (and {count - 1:,} more)" if count > 1 else ""))
         if kinds.total() > len(kinds):
             lines.append("  `fewner check FILE` lists them all.")
         return "\n".join(lines)

@@ -1,7 +1,7 @@
 """The language of some texts, and the starter that suits it."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ _SAMPLED_TEXTS, _SAMPLED_CHARACTERS = 100, 500
 # The identifier takes its 139 languages to be equally common, so that a few English words may be any of them.
 _ENGLISH_ODDS = 70
 _LIKELY, _UNLIKELY = 0.5, 0.05
+_TELLING_BYTES = 40
 _FOREIGN_SHARE = 0.15  # English text may quote a foreign title
 
 
@@ -60,9 +61,7 @@ def choose_language(texts: Sequence[str], stated: str | None = None, wordings: S
     if stated is not None:
         check_language(stated)
         return Language(code_of(stated), f"the language is {stated}", stated=stated)
-    chosen = random.Random(0).sample(texts, min(len(texts), _SAMPLED_TEXTS))
-    sample = [text[:_SAMPLED_CHARACTERS] for text in chosen if text.strip()]
-    if not sample:
+    if not (sample := _sample(texts)):
         words = ", ".join(wordings)
         if regex.search(r"[\p{L}--\p{Latin}]{2}", words, regex.VERSION1) or _likely(words) not in (ENGLISH, None):
             return Language(None, "the types are not named in English; to say otherwise, pass `language=`")
@@ -70,10 +69,25 @@ def choose_language(texts: Sequence[str], stated: str | None = None, wordings: S
 
     if (code := _likely("\n".join(sample))) is None:
         return Language(None, "the text's language is in doubt; to name it, pass `language=`")
-    foreign = sum(len(text.encode(errors="replace")) for text in sample if _foreign(text, code))
-    if foreign > _FOREIGN_SHARE * sum(len(text.encode(errors="replace")) for text in sample):
+    if _size(text for text in sample if _foreign(text, code)) > _FOREIGN_SHARE * _size(sample):
         return Language(MIXED, "the text is in several languages")
     return Language(code, f"the text's language is {code}")
+
+
+def are_foreign(texts: Sequence[str]) -> bool:
+    """Whether much of the texts is surely not English. A name alone shows nothing."""
+    sample = _sample(texts)
+    foreign = (text for text in sample if _size([text]) >= _TELLING_BYTES and _foreign(text, ENGLISH))
+    return _size(foreign) > _FOREIGN_SHARE * _size(sample)
+
+
+def _sample(texts: Sequence[str]) -> list[str]:
+    chosen = random.Random(0).sample(texts, min(len(texts), _SAMPLED_TEXTS))
+    return [text[:_SAMPLED_CHARACTERS] for text in chosen if text.strip()]
+
+
+def _size(texts: Iterable[str]) -> int:
+    return sum(len(text.encode(errors="replace")) for text in texts)
 
 
 def _likely(text: str) -> str | None:

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ..files.paths import is_compressed, is_device
+from ..files.paths import is_compressed, is_device, is_path
 from ..files.streams import Feed
 from ..formats.base import Prediction
 from ..formats.journal import open_journal
@@ -52,6 +52,8 @@ class FileRun:
         names, self.given, self.shard = as_names(files), as_list(text), Shard.of(shard)
         if not names and not self.given:
             raise InputError("there is no text to tag. Name a file, or give `text=`.")
+        if strays := [name for name in names if " " in name and not is_path(name)]:
+            raise InputError(f"{strays[0][:200]}: no such file or folder. To tag this text, pass it with `text=`.")
         if on_error not in ("stop", "skip"):
             raise InputError(f'`on_error="{on_error}"` is no choice. Use "stop" or "skip".')
         check_output(output, [], guards_models=False)

@@ -10,7 +10,7 @@ from ..formats.writer import TableWriter, check_names, output_format, write_exam
 from ..runtime.errors import InputError, warn
 from ..runtime.example import split_types
 from ..runtime.tagger import MinScore, check_min_score
-from .arguments import Paths, StrPath, as_list
+from .arguments import Paths, StrPath, as_list, check_model_name
 from .file_run import FileRun
 from .taggers import check_call, load_tagger
 
@@ -65,6 +65,7 @@ def predict_files(
     if show and output is not None:
         raise InputError(f"`show=` takes the place of the writer, so {output} would not be written. Leave out one.")
     check_min_score(min_score)
+    check_model_name(model)
     wanted = None if types is None else split_types(as_list(types))
     output = None if output is None else Path(output)
     written = output_format(output, to, tables=True)

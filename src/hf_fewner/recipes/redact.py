@@ -12,10 +12,11 @@ from ..formats.base import Prediction
 from ..formats.records import tool_labels
 from ..formats.registry import TABLE_FORMATS
 from ..formats.writer import TableWriter, output_format
-from ..redaction import Redaction, to_hide
+from ..redaction import MIN_SCORE, Redaction, to_hide
 from ..runtime.errors import InputError
 from ..runtime.example import LABEL_FIELDS, ScoredEntity, split_types
-from .arguments import Paths, StrPath, as_list
+from ..runtime.tagger import check_min_score
+from .arguments import Paths, StrPath, as_list, check_model_name
 from .file_run import FileRun
 from .taggers import check_call, load_tagger
 
@@ -33,6 +34,7 @@ def redact_files(
     texts: str | None = None,
     to: str | None = None,
     types: str | Sequence[str] | None = None,
+    min_score: float = MIN_SCORE,
     force: bool = False,
     resume: bool = False,
     shard: str | None = None,
@@ -47,7 +49,10 @@ def redact_files(
 
     A record or row keeps its other fields, without the strings that its text hides. A table is always a new one, as
     a copy could hold the text in a comment, a formula or another sheet. Without an output, `show` may take each text.
+    `min_score` is as in a tagger's `redact`.
     """
+    check_min_score(min_score)
+    check_model_name(model)
     wanted = None if types is None else split_types(as_list(types))
     output = None if output is None else Path(output)
     written = to or output_format(output, tables=True).replace("inline", "text")
@@ -72,10 +77,11 @@ def redact_files(
     check_call(tagger, wanted)
 
     def tag(batch: list[str]) -> Iterator[list[ScoredEntity]]:
-        return ([ScoredEntity(*entity, 1.0) for entity in hidden] for hidden in to_hide(tagger, batch, wanted))
+        for hidden in to_hide(tagger, batch, wanted, min_score):
+            yield [ScoredEntity(*entity, 1.0) for entity in hidden]
 
     unread: dict[str, None] = {}
-    with run.predictions(model, tag, {"`types=`": wanted}) as predictions:
+    with run.predictions(model, tag, {"`types=`": wanted, "`min_score=`": min_score}) as predictions:
         rows = _rows(predictions, unread)
         if show and output is None:
             written = "text"
@@ -83,7 +89,8 @@ def redact_files(
                 show(row.text)
         elif written in TABLE_FORMATS:
             at_once = output is None and run.inputs.has_pipe
-            TableWriter(output, written, None).write((Prediction(row, {}) for row in rows), (), "", at_once=at_once)
+            writer = TableWriter(output, written, run.inputs.table, copies=False)
+            writer.write((Prediction(row, {}) for row in rows), (), "", at_once=at_once)
         else:
             with open_output(output) as stream:
                 stream.writelines(_lines(rows, written, "\n\n" if texts == "paragraphs" else "\n"))

@@ -15,7 +15,7 @@ from ..formats.slips import ask_about_look_alikes
 from ..onnx.layout import find_export
 from ..runtime.errors import InputError, warn
 from ..runtime.example import Example, ScoredEntity
-from .arguments import StrPath
+from .arguments import StrPath, check_model_name
 
 if TYPE_CHECKING:
     import torch
@@ -52,9 +52,7 @@ def quiet_saving(tagger: "Teachable") -> AbstractContextManager[None]:
 
 
 def _is_exported(tagger: "Teachable") -> bool:
-    from ..onnx.tagger import OnnxTagger
-
-    return isinstance(tagger, OnnxTagger)
+    return not hasattr(tagger, "model")
 
 
 def open_model(
@@ -67,6 +65,7 @@ def open_model(
 ) -> "Teachable":
     """What `hf_fewner.load` does. With `parts`, as for `load_sharing`, it takes no dtype and no revision."""
     recover(Path(model))
+    check_model_name(model)
     if folder := find_export(model, revision):  # only a model that is no export needs torch
         from ..onnx.tagger import OnnxTagger
 

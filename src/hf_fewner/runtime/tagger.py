@@ -8,7 +8,7 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from .errors import InputError
+from .errors import InputError, warn
 from .example import Entity, Example, ScoredEntity, Span, type_key
 from .passages import allowed_tags, description_passages, lies_within, type_wording
 from .rules import ANY_TYPE, BUILT_IN, Rules, is_plainly_meant
@@ -171,7 +171,7 @@ class Tagger:
         reading, writing = {**self._preprocess_params, **reading}, {**self._postprocess_params, **writing}
         known = sorted({*self.types, *finding.get("types", ())})
         if unknown := [name for name in writing.get("ignore_labels", ()) if name not in (*known, "O")]:
-            raise InputError(f"ignore_labels names {unknown[0]!r}, which is none of the types {known}.")
+            warn(f"ignore_labels names {unknown[0]!r}, which is none of the types {known}.")
         is_split = reading.get("is_split_into_words")
 
         def results(texts: Iterable[Any]) -> Iterator[list[StockEntity]]:

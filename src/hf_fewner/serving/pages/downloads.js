@@ -35,7 +35,7 @@ function draw() {
   $("tagged-note").textContent = isTagging ? `Tagging: ${number(tagged.done)} of ${number(tagged.total)}. You can go on labelling.` : about;
   Object.assign($("tagging"), { hidden: !isTagging }, isTagging && { max: tagged.total, value: tagged.done });
   $("stop-tagging").hidden = !isTagging;
-  $("model-note").textContent = isSaving ? "Saving…" : "A zipped folder, for fewner predict, serve and hf_fewner.load.";
+  $("model-note").textContent = isSaving ? "Saving…" : "A zipped folder. Unzip it for fewner predict, serve and hf_fewner.load.";
   $("get-tagged").disabled = !pool || !types.length;
   $("get-model").disabled = !types.length;
   $("get-labels").disabled = !state.lessons;
