@@ -95,3 +95,10 @@ def test_the_sample_is_written_and_a_shortfall_named(fewner):
 def test_a_sample_never_replaces_its_source(fewner):
     Path("a.txt").write_text(LABELLED)
     assert (fewner("sample", "a.txt", "-o", "a.txt").exit_code, Path("a.txt").read_text()) == (2, LABELLED)
+
+
+def test_check_compares_several_files(fewner):
+    for name, label in (("a.txt", "person"), ("b.txt", "city")):
+        Path(name).write_text(f"[Paris]({label}) is in {name}\n")
+    result = fewner("check", "a.txt", "b.txt")
+    assert "2 texts" in result.stdout and "a.txt:1" in result.stdout and "b.txt:1" in result.stdout

@@ -90,11 +90,11 @@ def command_facts(name, command):
     yield name
     arguments = [item for item in command.params if item.param_type_name == "argument"]
     for item in command.params:
-        takes = "several" if item.multiple or item.nargs < 0 else "one"
-        takes = "nothing" if getattr(item, "is_flag", False) else takes
+        counts = ["one", "several"] if item.multiple or item.nargs < 0 else ["one"]
+        counts = ["nothing"] if getattr(item, "is_flag", False) else counts
         default = "required" if item.required else repr(getattr(item.default, "value", item.default))
         for flag in [f"argument {arguments.index(item)}"] if item in arguments else item.opts:
-            yield f"{name} {flag}: takes {takes}, {default}"
+            yield from (f"{name} {flag}: takes {count}, {default}" for count in counts)
             if isinstance(item.default, Enum):
                 yield from (f"{name} {flag} {choice.value}" for choice in type(item.default))
 

@@ -177,3 +177,10 @@ def test_many_quick_patterns_are_not_taken_for_a_slow_one(monkeypatch):
     monkeypatch.setattr(module, "_spans", lambda *given: limits.append(given[-1] - next(clock)) or ())
     Rules(patterns={"code": [f"a{number}" for number in range(9)]}).matched(["a1"])
     assert len(limits) == 9 and min(limits) > 0
+
+
+@pytest.mark.parametrize("first", ["Car parts", "car_part name", "Name:", "Word", "Car part 7"])
+def test_a_header_that_names_the_type_is_no_entry(first, tmp_path):
+    (path := tmp_path / "list.csv").write_text(f"{first}\nclutch\n")
+    expected = [first, "clutch"] if first in ("Word", "Car part 7") else ["clutch"]
+    assert make_rules({"car part": path}).lists == {"car part": expected}

@@ -1,5 +1,6 @@
 """`fewner convert`, `check`, `sample` and `dataset`: labelled data, without a model."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from ..formats.reader import read_examples
 from ..formats.writer import write_examples
 from ..labels.checks import check_examples
 from ..labels.sampling import sample_shots
-from ..recipes.arguments import check_output
+from ..recipes.arguments import check_inputs, check_output
 from . import options
 from .messages import say, show
 
@@ -31,14 +32,17 @@ def convert(
 
 
 def check(
-    file: options.LabelledFile,
+    files: options.LabelledFiles,
     from_format: options.FromFormat = None,
     encoding: options.Encoding = "utf-8",
     text_column: options.TextColumn = None,
 ) -> None:
-    """Count a file's entities and list likely labelling mistakes."""
-    examples = read_examples(file, format=from_format, encoding=encoding, text_column=text_column)
-    show(check_examples(examples).long_form())
+    """Count the files' entities and list likely labelling mistakes."""
+    sources = [
+        read_examples(file, format=from_format, encoding=encoding, text_column=text_column)
+        for file in check_inputs(files)
+    ]
+    show(check_examples(chain(*sources)).long_form())
 
 
 Shots = Annotated[int, typer.Option("--shots", metavar="K", min=1, help="The least number of mentions of each type.")]

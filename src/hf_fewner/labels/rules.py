@@ -10,6 +10,7 @@ import regex
 from ..files.lists import read_entries
 from ..files.opener import open_file
 from ..runtime.errors import InputError
+from ..runtime.example import type_key
 from ..runtime.rules import ANY_TYPE, BUILT_IN, Rules
 
 Strings = str | os.PathLike[str] | Iterable[str]
@@ -62,8 +63,14 @@ def read_list(name: str, given: Strings, encoding: str) -> list[str]:
                 f"the list of {name!r}, {given}, is no file. Name a file with an entry a line, or pass a list."
             )
         with open_file(given) as file:
-            given = list(read_entries(file, encoding))
+            entries = _strings(f"the list of {name!r}", read_entries(file, encoding))
+        return entries[1:] if entries[1:] and _is_header(entries[0], name) else entries
     return _strings(f"the list of {name!r}", given)
+
+
+def _is_header(entry: str, name: str) -> bool:
+    """Whether a file's first entry only says what follows, as `Products` or `Product name` does."""
+    return bool(re.fullmatch(rf"({re.escape(type_key(name))}(e?s)?)?(names?)?:?", type_key(entry)))
 
 
 def _strings(what: str, given: Iterable[object]) -> list[str]:
