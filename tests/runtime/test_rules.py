@@ -184,3 +184,8 @@ def test_a_header_that_names_the_type_is_no_entry(first, tmp_path):
     (path := tmp_path / "list.csv").write_text(f"{first}\nclutch\n")
     expected = [first, "clutch"] if first in ("Word", "Car part 7") else ["clutch"]
     assert make_rules({"car part": path}).lists == {"car part": expected}
+
+
+def test_a_type_gets_a_built_in_pattern_under_its_usual_spellings():
+    rules = Rules.for_names(["E-Mail", "phone_number", "IP address", "address", "number", "cardigan"])
+    assert rules.patterns == {"E-Mail": ["email"], "phone_number": ["phone"], "IP address": ["ip"]}

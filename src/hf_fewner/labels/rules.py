@@ -11,7 +11,7 @@ from ..files.lists import read_entries
 from ..files.opener import open_file
 from ..runtime.errors import InputError
 from ..runtime.example import type_key
-from ..runtime.rules import ANY_TYPE, BUILT_IN, Rules
+from ..runtime.rules import ANY_TYPE, BUILT_IN, Rules, built_in_for
 
 Strings = str | os.PathLike[str] | Iterable[str]
 Pattern = str | re.Pattern[str] | None
@@ -86,9 +86,9 @@ def _strings(what: str, given: Iterable[object]) -> list[str]:
 
 def _pattern(name: str, given: object) -> str:
     if given is None:
-        if name.lower() not in BUILT_IN:
+        if not (key := built_in_for(name)):
             raise InputError(f"{name!r} has no built-in pattern. Give one, or choose from {', '.join(BUILT_IN)}.")
-        return name.lower()
+        return key
     if isinstance(given, re.Pattern | regex.Pattern):
         same = {flag: regex.A if flag is re.ASCII and isinstance(given, regex.Pattern) else flag for flag in _FLAGS}
         letters = "".join(letter for flag, letter in _FLAGS.items() if given.flags & same[flag])

@@ -85,6 +85,12 @@ BUILT_IN = {
 }
 
 
+def built_in_for(name: str) -> str | None:
+    """The pattern that a type is named after, as `E-Mail` and `phone_number` are."""
+    key = regex.sub(r"(?:address|number)$", "", regex.sub(r"[\s_-]", "", name.lower()))
+    return key if key in BUILT_IN else None
+
+
 class Listed(NamedTuple):
     """A match of a list's `entry`, over the words from `first` up to `last`."""
 
@@ -113,7 +119,7 @@ class Rules:
     @classmethod
     def for_names(cls, names: Iterable[str]) -> "Rules":
         """The built-in patterns of those types that are named after one."""
-        return cls(patterns={name: [name.lower()] for name in names if name.lower() in BUILT_IN})
+        return cls(patterns={name: [key] for name in names if (key := built_in_for(name))})
 
     @property
     def types(self) -> list[str]:

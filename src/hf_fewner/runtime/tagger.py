@@ -11,7 +11,7 @@ import numpy as np
 from .errors import InputError, warn
 from .example import Entity, Example, ScoredEntity, Span, type_key
 from .passages import allowed_tags, description_passages, lies_within, type_wording
-from .rules import ANY_TYPE, BUILT_IN, Rules, is_plainly_meant
+from .rules import ANY_TYPE, Rules, built_in_for, is_plainly_meant
 from .scores import Config, Outputs, softmax, unit
 from .spans import (
     Head,
@@ -134,7 +134,7 @@ class Tagger:
         for name in (name for name in types or () if name not in self.types):
             if own := spellings.get(type_key(name)):  # as a new type, it would go without its examples and rules
                 raise InputError(f"`types=` names {name!r}, which the model spells {own!r}. Write it so.")
-            if not (name.lower() in BUILT_IN or (self.config.reads_descriptions and type_wording(name, None))):
+            if not (built_in_for(name) or (self.config.reads_descriptions and type_wording(name, None))):
                 raise InputError(
                     f"`types=` names {name!r}, which the model does not know, and cannot find from that name alone. "
                     f"It has {sorted(self.types)}."

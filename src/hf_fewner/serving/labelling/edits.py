@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...labels.rules import make_rules
 from ...runtime.errors import InputError
 from ...runtime.example import Example, type_key
-from ...runtime.rules import BUILT_IN, Rules
+from ...runtime.rules import Rules, built_in_for
 from ...teaching.editing import with_type_renamed
 from ..guard import Refusal
 from ..lines import DIRECT, Line, Lines, rewritten, untaught, with_example, with_note
@@ -66,7 +66,7 @@ def with_type(lines: Lines, types: Types, name: str) -> Lines:
     """A type that is named after a built-in pattern gets it, as in `fit`."""
     _check_name(name, types.every)
     lines = _with_order(lines, types._replace(every=[*types.every, name]))
-    return with_rules(lines, name, [], [name.lower()]) if name.lower() in BUILT_IN else lines
+    return with_rules(lines, name, [], [key]) if (key := built_in_for(name)) else lines
 
 
 def with_rules(
