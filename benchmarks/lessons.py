@@ -89,11 +89,12 @@ def _largest_change(before: list, after: list) -> float:
 
 
 def print_table(results: list[dict]) -> None:
-    print(f"| | {' | '.join(SUITES)} |\n|---|" + "--:|" * len(SUITES))
+    suites = {name: domains for name, domains in SUITES.items() if set(domains) <= set(ENGLISH)}
+    print(f"| | {' | '.join(suites)} |\n|---|" + "--:|" * len(suites))
     for name in dict.fromkeys(name for row in results for name in row["scores"]):
         columns = (
             [row["scores"][name] for row in results if row["domain"] in domains and name in row["scores"]]
-            for domains in SUITES.values()
+            for domains in suites.values()
         )
         cells = (f"{max(own, default=0):.0e}" if "change" in name else f"{mean(own or [0]):.1f}" for own in columns)
         print(f"| {name} | {' | '.join(cells)} |")
