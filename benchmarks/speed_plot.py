@@ -13,7 +13,7 @@ _POINTS = {
     STOCK: ("stock pipeline,\nfine-tuned", _PEER, -24),
     BEST: ("sorted batches,\nbf16", _PEER, -24),
     SPACY: (SPACY, _PEER, 7),
-    OURS: (OURS, _OURS, 7),
+    OURS: (OURS, _OURS, -14),
     INT8: ("in int8", _OURS, 7),
     SMALL: (SMALL, _OURS, -14),
     SMALL_INT8: ("in int8", _OURS, 7),
