@@ -129,5 +129,5 @@ def test_a_model_that_only_assumed_english_refuses_another_language(learned, tmp
     german, ner = "Frau Müller holt den Wagen morgen ab, schreibt an m@example.de.", fitted()
     with pytest.raises(hf_fewner.InputError, match="not English"):
         ner.redact(german)
-    assert len(ner.redact(["Jürgen Weiß", "山田太郎"])) == 2
+    assert len(ner.redact(["Cc: Katarzyna Nowak, Piotr Kowalczyk, agnieszka.wojcik@firma.pl", "山田太郎"])) == 2
     assert "example" not in ner.redact(german, types=["email"]) + fitted(language="en").redact(german)

@@ -6,7 +6,8 @@ import warnings
 import pytest
 
 from hf_fewner.corpus.reader import Corpus
-from hf_fewner.formats.texts import Texts
+from hf_fewner.formats.texts import Texts, bare_texts
+from hf_fewner.runtime.errors import InputWarning
 from tests.formats.samples import mentions, read_noting
 
 ADA, HIDDEN = "T1\tperson 0 3\tAda", (".git/config", ".ipynb_checkpoints/a.txt", "__MACOSX/a.txt", "~$a.txt")
@@ -41,10 +42,19 @@ def test_a_corpus_has_no_hidden_file(packed):
     assert [one.text for one in Corpus(packed({"a.txt": "Ada"} | dict.fromkeys(HIDDEN, "No"))).documents()] == ["Ada"]
 
 
-def test_brat_files_hide_no_others(packed):
+def test_other_files_beside_a_brat_corpus_are_counted(packed):
     source = packed({"old/a.txt": "Ada left", "old/a.ann": ADA, "b.csv": "text\nBob came", "c.txt": "Eve ran"})
-    assert tagged(source)[0] == ["Ada left", "Bob came", "Eve ran"]
-    assert "no part of the brat corpus: 1" in read_noting(source)[1]
+    texts, warning = tagged(source)
+    assert texts == ["Ada left", "Eve ran"]
+    assert all("no part of the brat corpus: 1" in one for one in (warning, read_noting(source)[1]))
+
+
+def test_what_is_left_out_of_a_test_set_is_said(packed):
+    with pytest.warns(InputWarning, match="left out for their names: 1"):
+        assert bare_texts(packed({"a.iob": "Ada B-x\nleft O\n", "b.yml": "Bob", "c.txt": "Eve"}), "utf-8", None) == [
+            "Ada left",
+            "Eve",
+        ]
 
 
 def test_an_editors_copies_are_no_labels(packed):

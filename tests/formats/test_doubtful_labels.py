@@ -119,12 +119,26 @@ def test_parts_of_speech_are_no_entity_tags(tmp_path):
         {"tokens": ["Oslo"], "tags": ["NNP"], "labels": ["city"]},
     ]
     assert mentions(read_noting(saved(tmp_path, records))[0]) == [[("Ada", "person")], [("Oslo", "city")]]
+    chunked = {"tokens": ["Ada"], "ner_tags": ["person"], "tags": ["B-NP"]}
+    assert mentions(read_noting(saved(tmp_path, [chunked]))[0]) == [[("Ada", "person")]]
+
+
+def test_numbers_in_a_row_are_each_a_word(tmp_path):
+    path = saved(tmp_path, 'text,year\n"We won in 2018,2019 again",2018; 2019\n', "a.csv")
+    assert mentions(read_noting(path)[0]) == [[("2018", "year"), ("2019", "year")]]
+
+
+def test_a_short_word_that_is_utf_8_by_chance_is_read(tmp_path):
+    path = saved(tmp_path, "[茅台](brand) ok".encode("gbk"))
+    assert mentions(read_noting(path, encoding="gbk")[0]) == [[("茅台", "brand")]]
 
 
 @pytest.mark.parametrize("ents", [{}, {"ents": []}])
 def test_a_span_categorisers_labels_are_read(ents, tmp_path):
     record = {"text": "Ada left", **ents, "spans": {"sc": [{"start": 0, "end": 3, "label": "person", "kb_id": ""}]}}
     assert mentions(read_noting(saved(tmp_path, [record]))[0]) == [[("Ada", "person")]]
+    chunks = record | {"ents": [], "spans": {"chunks": record["spans"]["sc"]}}
+    assert mentions(read_noting(saved(tmp_path, [chunks]))[0]) == [[]]
 
 
 @pytest.mark.parametrize(

@@ -180,10 +180,11 @@ def test_many_quick_patterns_are_not_taken_for_a_slow_one(monkeypatch):
 
 
 @pytest.mark.parametrize("first", ["Car parts", "car_part name", "Name:", "Word", "Car part 7"])
-def test_a_header_that_names_the_type_is_no_entry(first, tmp_path):
+def test_a_header_that_names_the_type_is_no_entry(first, tmp_path, recwarn):
     (path := tmp_path / "list.csv").write_text(f"{first}\nclutch\n")
     expected = [first, "clutch"] if first in ("Word", "Car part 7") else ["clutch"]
     assert make_rules({"car part": path}).lists == {"car part": expected}
+    assert any("taken for a header" in str(one.message) for one in recwarn) == (first not in expected)
 
 
 def test_a_type_gets_a_built_in_pattern_under_its_usual_spellings():

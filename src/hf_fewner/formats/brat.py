@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import PurePath
 
 from ..files.opener import Member
 from ..files.streams import TextStream
@@ -17,10 +16,6 @@ _TRIGGER = re.compile(r"E\S*\s+\S+?:(T\S*)")
 
 def is_corpus(members: Iterable[Member]) -> bool:
     return any(member.name.endswith(".ann") for member in members)
-
-
-def is_part(path: PurePath) -> bool:
-    return path.suffix in (".txt", ".ann", ".conf")
 
 
 def read(members: Iterable[Member], reading: Reading) -> Iterator[Example]:
@@ -44,7 +39,7 @@ def read(members: Iterable[Member], reading: Reading) -> Iterator[Example]:
             text = text_of(f"{stem}.txt")
             with present[name].open() as file:
                 yield _example(text, TextStream(file, reading.encoding), reading)
-        elif not is_part(present[name].path):
+        elif not name.endswith((".txt", ".conf")):
             reading.add("files left out as no part of the brat corpus")
 
 

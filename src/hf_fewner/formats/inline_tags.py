@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 
 from ..files.streams import TextStream
 from ..runtime.example import Example
@@ -54,15 +55,13 @@ def _structure_in(line: str) -> set[int]:
     """Where the tags start that only divide the text. Amid other words, `<body>knee</body>` is an entity."""
     tags = list(_TAG.finditer(line))
     edges = [0, *(edge for tag in tags for edge in tag.span()), len(line)]
-    has_words = [bool(line[start:end].strip()) for start, end in zip(edges[::2], edges[1::2], strict=True)]
-    structure, opened = set(), {}
-    for index, tag in enumerate(tags):
-        if _STRUCTURE.fullmatch(name := tag["open"] or tag["close"] or ""):
-            structure.add(tag.start())
-            if tag["open"]:
-                opened[name] = index
-            elif name in opened and len(name) > 1 and has_words[first := opened.pop(name)] | has_words[index + 1]:
-                structure -= {tags[first].start(), tag.start()}
+    between = (re.sub("<[^<>]*+>", "", line[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True))
+    has_words = [any(map(str.isalpha, text)) for text in between]
+    structure = {tag.start() for tag in tags if _STRUCTURE.fullmatch(tag["open"] or tag["close"] or "")}
+    for index, (first, second) in enumerate(pairwise(tags)):
+        is_pair = len(first["open"] or "") > 1 and first["open"] == second["close"]
+        if is_pair and (has_words[index] or has_words[index + 2]):
+            structure -= {first.start(), second.start()}
     return structure
 
 

@@ -12,7 +12,7 @@ from .base import Reading
 from .offsets import cuts_word
 
 _GUARD = re.compile(r"""'(?=[\s"]*[-=+@－＝＋＠])""")  # what keeps a spreadsheet from running a cell
-_DECIMAL = re.compile(r"\d[.,]\d")  # a sheet saves `420,00` as `420`
+_ZEROS = re.compile(r"(?<=\d)[.,]0+\b")  # a sheet saves `420,00` as `420`
 _LOOSE_SEPARATORS = (r"[;|\r\n；]", r"[,，、]")
 
 
@@ -47,8 +47,7 @@ def _folded(text: str) -> str:
 
 def _whole(spans: Iterable[Span], text: str) -> list[Span]:
     def is_edge(offset: int) -> bool:
-        is_in_number = _DECIMAL.match(text, max(offset - 1, 0)) or _DECIMAL.match(text, max(offset - 2, 0))
-        return (not cuts_word(text, offset) or is_syllable(text[offset])) and not (offset and is_in_number)
+        return (not cuts_word(text, offset) or is_syllable(text[offset])) and not _ZEROS.match(text, offset)
 
     return [(start, end) for start, end in spans if is_edge(start) and is_edge(end)]
 

@@ -16,7 +16,6 @@ from .offsets import entities_of
 _Line = tuple[int, str, str]
 
 _YAML = re.compile(r"nlu:\s*(?:#.*)?\s*")
-_INTENT = re.compile(r"##\s*intent:")
 _STRUCTURED = re.compile(r"[-*+#\s]|\w+:(\s|$)")  # an item, a heading, an indented line or a key
 _HEADING = re.compile(r"##\s*(intent|synonym|regex|lookup):(.*)")
 _ITEM = re.compile(r"\s*[-*+]\s+(.*)")
@@ -35,14 +34,14 @@ def records_in(record: Record, reading: Reading) -> list[Any] | None:
 
 def recognises(head: Sequence[str]) -> bool:
     """Most lines must fit, or one line in somebody's text would do."""
-    if not (any(map(_YAML.fullmatch, head)) or any(map(_INTENT.match, head))):
+    if not (any(map(_YAML.fullmatch, head)) or any(map(_HEADING.match, head))):
         return False
     lines = [line for line in _COMMENT.sub("", "".join(head)).splitlines() if line.strip()]
     return 3 * sum(bool(_STRUCTURED.match(line)) for line in lines) > 2 * len(lines)
 
 
 def read(stream: TextStream, reading: Reading) -> Iterator[Example]:
-    is_markdown = any(map(_INTENT.match, stream.head))
+    is_markdown = any(map(_HEADING.match, stream.head))
     content = stream.whole()
     for number, line, intent in _markdown_lines(content) if is_markdown else _yaml_lines(content, stream.name):
         reading.place = f"{stream.name}:{number}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..files.datasets import frame_records, is_dataset, is_frame, is_saved_dataset
-from ..files.listing import is_about_the_data, walk
+from ..files.listing import walk
 from ..files.opener import File, Member, member_at, name_of, open_data_members, open_file
 from ..files.paths import HUB_PREFIX, STDIN, is_path
 from ..files.streams import ONE_ENCODING, TextStream
@@ -124,10 +124,11 @@ def _counted(source: Any, reading: Reading) -> Iterator[Example]:
 def _is_garbled(text: str, encoding: str) -> bool:
     """Whether the text is what UTF-8 gives in an encoding that was meant for another file, as `Ã¤` is for `ä`."""
     try:
-        again = text.encode(encoding).decode("utf-8-sig")
-        return not again.isascii() and again not in text
+        again = (stored := text.encode(encoding)).decode("utf-8-sig")
     except (UnicodeError, LookupError):
         return False
+    is_chance = 0 < len(stored) - len(text) <= 2  # a word of two Chinese characters may be UTF-8 by chance
+    return not (is_chance or again.isascii() or again in text)
 
 
 def _read_source(source: Any, reading: Reading) -> Iterator[Example]:
@@ -149,7 +150,7 @@ def _read_files(path: Path, reading: Reading) -> Iterator[Example] | None:
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a long sentence)
         if is_saved_dataset(path):
             return sheet.read_dataset(path, reading)
-        members = [member_at(file) for file in walk(path) if not is_about_the_data(file)]
+        members = list(map(member_at, walk(path)))
         if not brat.is_corpus(members):
             raise reading.error("this folder has no brat .ann files. Name the labelled files in it instead.")
         return read_members(members, reading)

@@ -48,12 +48,9 @@ def matches(record: Record) -> bool:
 
 
 def _group(record: Record) -> list[Any]:
-    """The spans of a span categoriser, under its usual key or the only one."""
+    """The spans of a span categoriser. Groups under other keys may be chunks or the like."""
     groups = record.get("spans")
-    if not isinstance(groups, Mapping) or not (filled := [spans for spans in groups.values() if spans]):
-        return []
-    spans = groups.get("sc", filled[0] if len(filled) == 1 else None)
-    return spans if isinstance(spans, list) and all(isinstance(span, Mapping | list | tuple) for span in spans) else []
+    return list_in(groups, "sc") if isinstance(groups, Mapping) and groups.get("sc") else []
 
 
 def parse(record: Record, reading: Reading) -> Example:
@@ -63,7 +60,7 @@ def parse(record: Record, reading: Reading) -> Example:
     items = (list_in(record, spans) if spans in record else []) or _group(record)
     marks = in_characters([mark_of(item) for item in items], record[key], record)
     entities = resolve(record[key], marks, reading)
-    extra = {} if spans == "ents" or _group(record) else others(record, key)
+    extra = others(record, key) if spans == "entities" and spans in record else {}
     return Example(record[key], entities, extra=extra, origin=reading.place)
 
 

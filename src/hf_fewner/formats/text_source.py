@@ -29,7 +29,10 @@ from .reader import read_examples, read_file, read_members
 from .records import format_of
 from .registry import FORMATS
 
-TEXT_SUFFIXES = ("txt", "text", "md", "log", "jsonl", "ndjson", "json", "csv", "tsv", "xlsx", "parquet", "conll")
+TEXT_SUFFIXES = (
+    *("txt", "text", "md", "log", "jsonl", "ndjson", "json", "csv", "tsv", "xlsx", "parquet"),
+    *("conll", "conllu", "iob", "bio"),
+)
 
 _RAW_FORMATS = (None, "text", "jsonl", "csv", "parquet", "xlsx")
 _NOT_PLAIN = {"jsonl": "JSON records", "table": "a table", "labelled": "a labelled file"}
@@ -94,15 +97,12 @@ class TextSource:
 
     def _archive(self, archive: File) -> Iterator[Example]:
         with open_data_members(archive, self._reading) as members:
-            is_brat = brat.is_corpus(members)
-            if is_brat or (len(members) > 1 and self._are_from_doccano(members)):
+            if brat.is_corpus(members) or (len(members) > 1 and self._are_from_doccano(members)):
                 if self._unit != "lines":
                     raise self._not_plain(archive.name, "labelled files")
-                together = [member for member in members if not is_brat or brat.is_part(member.path)]
-                yield from self._unlabelled(partial(read_members, together, self._reading), archive.name)
-                members = [member for member in members if is_brat and not brat.is_part(member.path)]
-                self._is_named = self._is_alone = False
-            if is_brat or any(holds_texts(member.path) for member in members):  # else all that there is must be meant
+                yield from self._unlabelled(partial(read_members, members, self._reading), archive.name)
+                return
+            if any(holds_texts(member.path) for member in members):  # else all that there is must be meant
                 for member in members:
                     self._reading.add(LEFT_OUT, not holds_texts(member.path), place=member.name)
                 members = [member for member in members if holds_texts(member.path)]
@@ -114,7 +114,7 @@ class TextSource:
                         if len(members) > 1:  # no one table stands for them all
                             self.table, self.share_read = None, partial(truediv, index, len(members))
                         yield example
-            self.table = self.table if len(members) == 1 and not is_brat else None
+            self.table = self.table if len(members) == 1 else None
 
     def _are_from_doccano(self, members: Sequence[Member]) -> bool:
         """Whether each file is one person's labelling of the same texts."""

@@ -19,7 +19,6 @@ from ..files.paths import STDIN, is_pipe, size_of
 from ..files.table import Table, TextRow
 from ..runtime.errors import InputError, InputWarning, warn
 from ..runtime.example import LABEL_FIELDS, Example, Span
-from . import brat
 from .base import Reading
 from .prose import check_unit
 from .reader import examples_in, read_examples
@@ -43,6 +42,7 @@ def bare_texts(sources: Any, encoding: str, text_column: str | None) -> list[str
 
     reading = Reading("examples", text_column=text_column)
     with warnings.catch_warnings(action="ignore", category=InputWarning):  # they are about labels, which are not used
+        warnings.filterwarnings("always", f".*{LEFT_OUT}", InputWarning)
         return [example.text for example in examples_in(() if sources is None else sources, reading, read)]
 
 
@@ -233,20 +233,19 @@ def _expanded(source: str) -> list[str]:
 
 def _files_in(folder: Path) -> list[str] | None:
     """The files in and below a folder, by name with numbers in order. None for a brat corpus or a saved dataset."""
-    if any(map(is_saved_dataset, (folder, *folder.iterdir()))):
+    paths = list(walk(folder))
+    if any(path.suffix == ".ann" for path in paths) or any(map(is_saved_dataset, (folder, *folder.iterdir()))):
         return None
-    paths, files, notes = set(walk(folder)), [], Notes(str(folder))
+    files, notes = [], Notes(str(folder))
     for path in sorted(paths, key=_in_order):
-        if path.suffix == ".ann" or (holds_texts(path) and not is_about_the_data(path)):
-            files += [] if path.suffix == ".txt" and path.with_suffix(".ann") in paths else [path]
+        if holds_texts(path) and not is_about_the_data(path):
+            files.append(str(path))
         elif path.suffix != ".resume" and path.name != "_SUCCESS":
             notes.add(LEFT_OUT, place=str(path))
-    if any(path.suffix == ".ann" for path in files) and all(map(brat.is_part, files)):
-        return None
     if not files:
         raise InputError(f"{folder} holds no file that ends in .{', .'.join(TEXT_SUFFIXES)}. Name its files instead.")
     notes.warn()
-    return list(map(str, files))
+    return files
 
 
 def _in_order(path: Path) -> tuple[list[str | int], str]:

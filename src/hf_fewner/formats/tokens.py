@@ -18,7 +18,8 @@ from .fields import (
 from .tags import example_from_tags, is_marked, outside_names, scheme_of, tags_from_example
 
 TOKEN_KEYS = ("tokens", "words", "token", "word", "text", "sentence")
-TAG_KEYS = ("ner_tags", "ner", "ner_labels", "bio_tags", "iob_tags", "tags", "labels", "tag", "label")
+_ENTITY_KEYS = ("ner_tags", "ner", "ner_labels", "bio_tags", "iob_tags")
+TAG_KEYS = (*_ENTITY_KEYS, "tags", "labels", "tag", "label")
 
 
 def _list_key(record: Record, keys: tuple[str, ...]) -> str:
@@ -38,7 +39,9 @@ def words_in(record: Record, key: str) -> list[str]:
 
 
 def _tag_key(record: Record, reading: Reading) -> str:
-    """Another field may hold parts of speech, which have no `O` and no `B-`. The first record that shows it decides."""
+    """A name such as `tags` may be of parts of speech, which have no `O` or `B-`. The first telling record decides."""
+    if key := _list_key(record, _ENTITY_KEYS):
+        return key
 
     def has_entity_tags(tags: object) -> bool:
         return isinstance(tags, list | tuple) and any(tag == "O" or is_marked(str(tag)) for tag in tags)

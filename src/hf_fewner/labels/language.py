@@ -18,7 +18,8 @@ _SAMPLED_TEXTS, _SAMPLED_CHARACTERS = 100, 500
 # The identifier takes its 139 languages to be equally common, so that a few English words may be any of them.
 _ENGLISH_ODDS = 70
 _LIKELY, _UNLIKELY = 0.5, 0.05
-_TELLING_BYTES = 40
+_NO_COMMON_WORD = regex.compile(r"[\w.-]*+[@/][!-~]*+|\p{Lu}\p{Cased}*+|[\W\d]")
+_TELLING_BYTES = 15
 _FOREIGN_SHARE = 0.15  # English text may quote a foreign title
 
 
@@ -75,9 +76,10 @@ def choose_language(texts: Sequence[str], stated: str | None = None, wordings: S
 
 
 def are_foreign(texts: Sequence[str]) -> bool:
-    """Whether much of the texts is surely not English. A name alone shows nothing."""
+    """Whether much of the texts is surely not English. Names, addresses and numbers show nothing."""
     sample = _sample(texts)
-    foreign = (text for text in sample if _size([text]) >= _TELLING_BYTES and _foreign(text, ENGLISH))
+    telling = (text for text in sample if _size([_NO_COMMON_WORD.sub("", text)]) >= _TELLING_BYTES)
+    foreign = (text for text in telling if _foreign(text, ENGLISH))
     return _size(foreign) > _FOREIGN_SHARE * _size(sample)
 
 

@@ -9,7 +9,7 @@ import regex
 
 from ..files.lists import read_entries
 from ..files.opener import open_file
-from ..runtime.errors import InputError
+from ..runtime.errors import InputError, warn
 from ..runtime.example import type_key
 from ..runtime.rules import ANY_TYPE, BUILT_IN, Rules, built_in_for
 
@@ -64,7 +64,9 @@ def read_list(name: str, given: Strings, encoding: str) -> list[str]:
             )
         with open_file(given) as file:
             entries = _strings(f"the list of {name!r}", read_entries(file, encoding))
-        return entries[1:] if entries[1:] and _is_header(entries[0], name) else entries
+        if entries[1:] and _is_header(entries[0], name):
+            warn(f"{given}: {entries.pop(0)!r} was taken for a header. If it is an entry, move it further down.")
+        return entries
     return _strings(f"the list of {name!r}", given)
 
 
