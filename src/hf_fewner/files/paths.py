@@ -74,3 +74,10 @@ def missing_file(path: Path) -> InputError:
     if len(path.parts) == 2 and not path.suffix and not path.parent.exists():
         advice = f"Check the path, or write hf://datasets/{path.as_posix()} for a dataset on the hub."
     return InputError(f"{path}: no such file or folder. {suggest_path(path) or advice}")
+
+
+def check_model_name(model: str | os.PathLike[str]) -> None:
+    if not os.path.isfile(model):  # noqa: PTH113 (Path.is_file raises for a long sentence)
+        return
+    advice = "Unzip it first" if Path(model).suffix == ".zip" else "Name a model's folder or hub id, before any files"
+    raise InputError(f"{model} is a file. {advice}.")

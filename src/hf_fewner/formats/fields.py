@@ -54,14 +54,19 @@ def others(record: Record, *used: str) -> dict[str, Any]:
     return {key: value for key, value in record.items() if key not in reserved}
 
 
+def free_name(name: str, taken: Collection[str], fields: Record) -> str:
+    """The name under which one of the user's fields is written, if the output has a meaning for those `taken`."""
+    key = name
+    while key in taken or (key != name and key in fields):
+        key = f"input_{key}"
+    return key
+
+
 def set_aside(fields: Record, taken: Collection[str], notes: Notes) -> dict[str, Any]:
     """A record's own fields for a writer, under other names where those are `taken` by the format."""
     result = {}
     for name, value in others(fields).items():
-        key = name
-        while key in taken or (key != name and key in fields):
-            key = f"input_{key}"
-        if key != name:
+        if (key := free_name(name, taken, fields)) != name:
             notes.remark(f"the field {name!r} is written as {key!r}, since in this format that name has a meaning")
         result[key] = value
     return result

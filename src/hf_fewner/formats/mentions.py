@@ -78,10 +78,10 @@ def with_mentions(example: Example, mentions: Sequence[Mention], reading: Readin
     taken = bytearray(len(text))
     for string in sorted(listed, key=len, reverse=True):
         reading.place, labels = listed[string][0].place, Counter(mention.label for mention in listed[string])
-        if not (spans := occurrences(string, text)):
-            reading.lose(f"{string[:60]!r} is not in the row's text. Spell it as the text does.")
-            continue
-        if not occurrences(string, text, whole=True):
+        if not (spans := occurrences(string, text, whole=True)):
+            if not (spans := occurrences(string, text)):
+                reading.lose(f"{string[:60]!r} is not in the row's text. Spell it as the text does.")
+                continue
             if len(spans) > labels.total():
                 reading.lose(f"{string[:60]!r} is only a part of several words in the row's text. Write whole words.")
                 continue

@@ -20,6 +20,7 @@ from ..files.table import Table, TextRow
 from ..runtime.errors import InputError, InputWarning, warn
 from ..runtime.example import LABEL_FIELDS, Example, Span
 from .base import Reading
+from .fields import free_name
 from .prose import check_unit
 from .reader import examples_in, read_examples
 from .records import tool_labels
@@ -286,10 +287,7 @@ def _as_record(row: TextRow, warn: Callable[[str], None]) -> Example:
     extra = {}
     for name, value in fields.items():
         if name not in dropped:
-            key = name
-            while key in LABEL_FIELDS or (key != name and key in fields):
-                key = f"input_{key}"
-            if key != name:
+            if (key := free_name(name, LABEL_FIELDS, fields)) != name:
                 warn(f"the field {name!r} is written as {key!r}, since in a record that name describes the labels.")
             extra[key] = value
     return Example(row.text, word_offsets=_word_offsets(row), extra=extra, origin=row.origin)

@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, cached_file
 
-from ..files.paths import suggest_path
+from ..files.paths import check_model_name, suggest_path
 from ..files.swap import recover
 from ..lineage import starter_of
 from ..models.base import check_encoder
@@ -199,8 +199,7 @@ def _load_tokenizer(source: Source, **options: Any) -> PreTrainedTokenizerBase:
 
 def _model_type(source: Source, revision: str | None = None) -> str:
     recover(Path(source))
-    if Path(source).is_file():
-        raise InputError(f"{source} is a file. Name a model's folder or hub id.")
+    check_model_name(source)
     if Path(source).is_dir() and not Path(source, "config.json").is_file():
         raise InputError(f"{source} is not a model, as it has no config.json. Name a model's folder or hub id.")
     try:

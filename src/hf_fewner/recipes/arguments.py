@@ -65,14 +65,6 @@ def check_inputs(*groups: Paths | None) -> list[str]:
     return names
 
 
-def check_model_name(model: StrPath) -> None:
-    if os.path.isfile(model):  # noqa: PTH113 (Path.is_file raises for a long sentence)
-        advice = (
-            "Unzip it first" if Path(model).suffix == ".zip" else "Name a model's folder or hub id, before any files"
-        )
-        raise InputError(f"{model} is a file. {advice}.")
-
-
 def check_output(output: Path | None, sources: Iterable[str], *, guards_models: bool = True) -> None:
     """Refuse an output that is a folder, cannot be made, or is an input under any name. None is standard output.
 

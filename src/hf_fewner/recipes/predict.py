@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
+from ..files.paths import check_model_name
 from ..formats.base import Prediction
 from ..formats.registry import TABLE_FORMATS
 from ..formats.writer import TableWriter, check_names, output_format, write_examples
 from ..runtime.errors import InputError, warn
 from ..runtime.example import split_types
 from ..runtime.tagger import MinScore, check_min_score
-from .arguments import Paths, StrPath, as_list, check_model_name
+from .arguments import Paths, StrPath, as_list
 from .file_run import FileRun
 from .taggers import check_call, load_tagger
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..files.json import json_array, json_line
 from ..files.output import open_output
+from ..files.paths import check_model_name
 from ..files.table import TextRow
 from ..formats.base import Prediction
 from ..formats.records import tool_labels
@@ -16,7 +17,7 @@ from ..redaction import MIN_SCORE, Redaction, to_hide
 from ..runtime.errors import InputError
 from ..runtime.example import LABEL_FIELDS, ScoredEntity, split_types
 from ..runtime.tagger import check_min_score
-from .arguments import Paths, StrPath, as_list, check_model_name
+from .arguments import Paths, StrPath, as_list
 from .file_run import FileRun
 from .taggers import check_call, load_tagger
 

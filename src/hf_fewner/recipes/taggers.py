@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from ..files.paths import check_model_name
 from ..files.streams import Feed
 from ..files.swap import recover
 from ..formats.base import Prediction
@@ -15,7 +16,7 @@ from ..formats.slips import ask_about_look_alikes
 from ..onnx.layout import find_export
 from ..runtime.errors import InputError, warn
 from ..runtime.example import Example, ScoredEntity
-from .arguments import StrPath, check_model_name
+from .arguments import StrPath
 
 if TYPE_CHECKING:
     import torch

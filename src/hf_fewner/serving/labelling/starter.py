@@ -1,13 +1,16 @@
 """The model of a server that was given none."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from ...labels.language import Language, choose_language
 from ...recipes.taggers import quiet_transformers
 from ...teaching.tagger import Teachable
 from ..lines import Lines
 from .pool import Pool
+
+if TYPE_CHECKING:
+    from ...runtime.configuration import NERConfig
 
 
 def language_of(pool: Pool | None, lines: Lines) -> Language:
@@ -27,9 +30,8 @@ def starter_pipeline(name: str, device: str | None) -> Teachable:
 
 def record_lessons(ner: Teachable) -> None:
     """Tell the card of a starter what it has been taught."""
-    from ...runtime.configuration import NERConfig
     from ...training.gold import count_gold
 
     language = choose_language([example.text for example in ner.examples]).code
-    config = cast(NERConfig, ner.config)
+    config = cast("NERConfig", ner.config)
     config.fit_settings = config.fit_settings | count_gold(ner.examples) | {"language": language}
